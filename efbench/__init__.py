@@ -1,0 +1,27 @@
+"""Simulation studies and data analysis with two-sample tests."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that the command line starts quickly.
+_HOMES = {
+    "Comparison": "efbench.methods.comparison",
+    "InputError": "efbench.errors",
+    "Sample": "efbench.data.sample",
+    "compare": "efbench.methods.comparison",
+    "fit": "efbench.models.fitting",
+    "run_study": "efbench.study.run",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'efbench' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

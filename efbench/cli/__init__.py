@@ -1,0 +1,26 @@
+"""The command line: parsing and printing only. Commands import what they need when they run."""
+
+import sys
+
+import typer
+
+from efbench.cli import analysis, studies
+from efbench.errors import InputError
+
+app = typer.Typer(
+    help="Simulation studies and data analysis with two-sample tests.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(studies.commands)
+app.add_typer(analysis.commands)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"efbench: {error}", file=sys.stderr)
+        sys.exit(2)

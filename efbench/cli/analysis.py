@@ -1,0 +1,5 @@
+"""The commands that analyse a data file."""
+
+import typer
+
+commands = typer.Typer()

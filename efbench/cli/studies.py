@@ -1,0 +1,5 @@
+"""The commands that run and report studies."""
+
+import typer
+
+commands = typer.Typer()

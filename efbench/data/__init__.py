@@ -1,0 +1,1 @@
+"""The censored-sample type, and reading users' files."""

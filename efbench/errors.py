@@ -1,0 +1,16 @@
+"""The error that bad input raises."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Input that efbench refuses. The message names the place and the cause."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    """Say that `name` is not a known `kind`, and point to the nearest valid name."""
+    names = sorted(known)
+    nearest = get_close_matches(str(name).lower(), names, n=1)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(names)}"
+    return f"unknown {kind} {name!r}; {hint}"

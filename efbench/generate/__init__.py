@@ -1,0 +1,1 @@
+"""Data-generating mechanisms: distributions, effects and censoring."""

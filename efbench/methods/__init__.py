@@ -1,0 +1,1 @@
+"""Two-sample tests: one contract, one registry, one calibration."""

@@ -1,0 +1,1 @@
+"""Bayesian models: priors, posteriors and their functionals."""

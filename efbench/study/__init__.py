@@ -1,0 +1,1 @@
+"""Studies, from the file to the summary."""
