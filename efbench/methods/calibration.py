@@ -7,7 +7,7 @@ from math import ceil, comb
 
 import numpy as np
 
-from efbench.arrays import Floats, Ints
+from efbench.arrays import Bools, Floats, Ints
 from efbench.data.sample import Sample, pool
 from efbench.methods.contract import Alternative, Method, Request, Results, Rule, Status, directed
 
@@ -43,11 +43,11 @@ def permuted_statistics(method: Method, x: Sample, y: Sample, request: Request, 
         done += size
 
 
-def as_extreme(null: Floats, observed: float, alternative: Alternative) -> Floats:
-    """1 for each null statistic that is as extreme as the observed one. Near-equal ones are, and so are failures."""
+def as_extreme(null: Floats, observed: float, alternative: Alternative) -> Bools:
+    """Which null statistics are as extreme as the observed one. Near-equal ones are, and so are failures."""
     evidence = float(directed(np.asarray(observed), alternative))
     margin = _NEAR_EQUAL * max(1, abs(evidence)) if np.isfinite(evidence) else 0
-    return 1.0 - (directed(null, alternative) < evidence - margin)
+    return ~(directed(null, alternative) < evidence - margin)
 
 
 def pooled_pvalues(statistics: Floats, permuted: Floats, alternative: Alternative) -> Floats:

@@ -120,7 +120,9 @@ class Method(Options):
 
 def directed(statistic: Floats, alternative: Alternative) -> Floats:
     """The statistic, turned so that more is more evidence for the alternative."""
-    return {"less": np.positive, "greater": np.negative, "two-sided": np.abs}[alternative](statistic)
+    if alternative == "two-sided":
+        return np.abs(statistic)
+    return statistic if alternative == "less" else -statistic
 
 
 def pvalue_from_tails(less: Floats, greater: Floats, alternative: Alternative) -> Floats:
