@@ -13,6 +13,12 @@ _BUILT_IN = {
     "ef-dpm": "ferguson.FergusonDPM",
     "sp-dpm": "kottas.StochasticPrecedence",
     "so-dpm": "kottas.StochasticOrder",
+    "wilcoxon": "wilcoxon.Wilcoxon",
+    "logrank": "logrank.LogRank",
+    "gehan": "logrank.Gehan",
+    "peto": "logrank.Peto",
+    "tarone-ware": "logrank.TaroneWare",
+    "fleming-harrington": "logrank.FlemingHarrington",
 }
 
 
