@@ -1,0 +1,121 @@
+"""The nonparametric maximum likelihood estimate (NPMLE) of a distribution from interval-censored data.
+
+It maximises Σ wᵢ log Pᵢ, where Pᵢ = F[stopᵢ] − F[firstᵢ] and F is the CDF at the edges of the cells. With
+d_j = Σ wᵢ / (n Pᵢ) over the spans that cover cell j, F is optimal exactly when every d_j ≤ 1, with equality wherever
+there is mass. Steps of the iterative convex minorant algorithm, which finds the support, alternate with EM steps,
+which suit exact values (Wellner and Zhan's hybrid). Each takes linear time.
+"""
+
+import numpy as np
+
+from efbench.arrays import Floats, Ints
+from efbench.kernels.jit import kernel
+from efbench.kernels.turnbull import find_cells, merge_spans
+
+_MOST_STEPS = 100_000
+_TOLERANCE = 1e-10
+NO_MASS = 1e-9
+"""Less than this is what remains of a mass on its way to 0."""
+
+
+@kernel(allocates=True)
+def fit_rows(
+    ends: Floats, orders: Ints, first: Ints, stop: Ints, left: Floats, right: Floats, cdf: Floats, cells: Ints
+) -> None:
+    """Fit each row, laid out as for `find_cells`. Its number of `cells` is 0 if it did not converge."""
+    spans, counts = np.empty((first.shape[1], 2), np.int64), np.empty(first.shape[1])
+    for row in range(len(ends)):
+        size = find_cells(ends[row], orders[row], first[row], stop[row], left[row], right[row])
+        distinct = merge_spans(first[row], stop[row], size, spans, counts)
+        cells[row] = size * _maximise(spans[:distinct], counts[:distinct], first.shape[1], cdf[row, : size + 1])
+
+
+@kernel(allocates=True)
+def _maximise(spans: Ints, counts: Floats, n: int, cdf: Floats) -> int:
+    edges = cdf.size
+    slope, curvature, step = np.empty(edges), np.empty(edges), np.empty(edges)
+    inverse, block_ends = np.empty(counts.size), np.empty(edges, np.int64)
+    # A mass of 1/n is a difference of CDF values, and so is known only to n units in the last place.
+    tolerance = max(_TOLERANCE, 1e-14 * n)
+    for j in range(edges):
+        cdf[j] = j / (edges - 1)
+    for _ in range(_MOST_STEPS):
+        _derivatives(spans, counts, cdf, inverse, slope, curvature)
+        if _violation(cdf, slope, n) <= tolerance:
+            return 1
+        _em_step(cdf, slope, n)
+        _derivatives(spans, counts, cdf, inverse, slope, curvature)
+        _minorant_step(cdf, slope, curvature, block_ends, step)
+        length = _step_length(spans, counts, inverse, step)
+        for j in range(1, edges - 1):
+            cdf[j] = max(cdf[j - 1], cdf[j] + length * step[j])
+    return 0
+
+
+@kernel(inline=True)
+def _derivatives(spans: Ints, counts: Floats, cdf: Floats, inverse: Floats, slope: Floats, curvature: Floats) -> None:
+    """Each span's 1 / P, and the log-likelihood's gradient and negated Hessian diagonal in F."""
+    for j in range(cdf.size):
+        slope[j] = curvature[j] = 0.0
+    for i in range(counts.size):
+        low, high = np.uint64(spans[i, 0]), np.uint64(spans[i, 1])
+        inverse[i] = 1 / (cdf[high] - cdf[low])
+        pull = counts[i] * inverse[i]
+        slope[low] -= pull
+        slope[high] += pull
+        curvature[low] += pull * inverse[i]
+        curvature[high] += pull * inverse[i]
+
+
+@kernel(inline=True)
+def _violation(cdf: Floats, slope: Floats, n: int) -> float:
+    """How far the optimality conditions are from holding; `cover` is n d_j."""
+    worst = cover = 0.0
+    for j in range(cdf.size - 1):
+        cover -= slope[j]
+        worst = max(worst, abs(cover - n) if cdf[j + 1] - cdf[j] > NO_MASS else cover - n)
+    return worst / n
+
+
+@kernel(inline=True)
+def _em_step(cdf: Floats, slope: Floats, n: int) -> None:
+    cover = below = 0.0
+    for j in range(cdf.size - 1):
+        cover -= slope[j]
+        mass, below = cdf[j + 1] - below, cdf[j + 1]
+        cdf[j + 1] = cdf[j] + mass * cover
+    total = cdf[cdf.size - 1]
+    for j in range(cdf.size):
+        cdf[j] /= total
+
+
+@kernel(inline=True)
+def _minorant_step(cdf: Floats, slope: Floats, curvature: Floats, block_ends: Ints, step: Floats) -> None:
+    """The step to the increasing F nearest a diagonal Newton step, by pooling adjacent violators in place."""
+    blocks = 0
+    for j in range(1, cdf.size - 1):
+        weight, total = curvature[j], curvature[j] * cdf[j] + slope[j]
+        while blocks > 0 and slope[blocks - 1] * weight >= total * curvature[blocks - 1]:
+            blocks -= 1
+            weight, total = weight + curvature[blocks], total + slope[blocks]
+        curvature[blocks], slope[blocks], block_ends[blocks] = weight, total, j + 1
+        blocks += 1
+    step[0] = step[cdf.size - 1] = 0.0
+    start = 1
+    for block in range(blocks):
+        target = min(max(slope[block] / curvature[block], 0.0), 1.0)
+        for j in range(start, block_ends[block]):
+            step[j] = target - cdf[j]
+        start = block_ends[block]
+
+
+@kernel(inline=True)
+def _step_length(spans: Ints, counts: Floats, inverse: Floats, step: Floats) -> float:
+    """Newton's length along the step, kept short enough that no P halves. The likelihood then surely rises."""
+    rise = bend = fall = 0.0
+    for i in range(counts.size):
+        change = (step[np.uint64(spans[i, 1])] - step[np.uint64(spans[i, 0])]) * inverse[i]
+        rise += counts[i] * change
+        bend += counts[i] * change * change
+        fall = max(fall, -change)
+    return min(1.0, rise / bend, 0.5 / fall) if rise > 0 else 0.0

@@ -1,0 +1,54 @@
+"""The nonparametric maximum likelihood estimate (NPMLE) of a distribution, under any censoring."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from efbench.arrays import Floats, Ints
+from efbench.data.sample import Sample
+from efbench.kernels.npmle import NO_MASS, fit_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Npmle:
+    """The intervals (left, right] that hold mass, in order. Equal ends are a point."""
+
+    left: Floats
+    right: Floats
+    mass: Floats
+    log_likelihood: float
+
+
+class Fits(NamedTuple):
+    """The NPMLE of each row of a batch, on Turnbull's cells (left, right]."""
+
+    first: Ints
+    stop: Ints
+    """An observation covers the cells from `first` up to, but not including, `stop`."""
+    left: Floats
+    right: Floats
+    cdf: Floats
+    """The mass below each cell; 1 from the row's last cell on."""
+    cells: Ints
+
+
+def npmle(sample: Sample) -> Npmle:
+    """Fit one data set of exact, left-, right- and interval-censored values, until the optimality conditions hold."""
+    first, stop, left, right, cdf, cells = (column[0] for column in npmle_rows(sample[None]))
+    mass = np.diff(cdf[: cells + 1])
+    held = np.flatnonzero(mass > NO_MASS)
+    log_likelihood = float(np.log(cdf[stop] - cdf[first]).sum())
+    return Npmle(left[held], right[held], mass[held] / mass[held].sum(), log_likelihood)
+
+
+def npmle_rows(batch: Sample) -> Fits:
+    rows, n = batch.lower.shape
+    ends = np.ascontiguousarray(np.concatenate([batch.lower, batch.upper], axis=1), dtype=np.float64)
+    first, stop = np.empty((2, rows, n), np.int64)
+    left, right = np.empty((2, rows, n))
+    fits = Fits(first, stop, left, right, np.ones((rows, n + 1)), np.empty(rows, np.int64))
+    fit_rows(ends, np.argsort(ends, axis=1), *fits)
+    if not fits.cells.all():
+        raise ArithmeticError("the NPMLE did not converge")
+    return fits
