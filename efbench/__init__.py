@@ -12,6 +12,9 @@ _HOMES = {
     "Sample": "efbench.data.sample",
     "compare": "efbench.methods.comparison",
     "fit": "efbench.models.fitting",
+    "read_arms": "efbench.data.arms",
+    "load_plugins": "efbench.plugins",
+    "method": "efbench.methods.plugin",
     "run_study": "efbench.study.run",
 }
 __all__ = sorted(_HOMES)

@@ -6,9 +6,10 @@ from typing import Any
 from efbench.data.sample import Censoring
 from efbench.errors import InputError, unknown
 from efbench.methods.contract import Method
+from efbench.plugins import plugins_of
 
 # A module is imported on first use, so that one test does not pay for the others' libraries.
-_BUILT_IN = {
+BUILT_IN = {
     "ef-dp": "ferguson.FergusonDP",
     "ef-dpm": "ferguson.FergusonDPM",
     "sp-dpm": "kottas.StochasticPrecedence",
@@ -23,15 +24,19 @@ _BUILT_IN = {
 
 
 def method_names() -> list[str]:
-    return list(_BUILT_IN)
+    return [*BUILT_IN, *plugins_of("method")]
 
 
 def method_class(name: str) -> type[Method]:
-    if name not in _BUILT_IN:
-        raise InputError(unknown("method", name, method_names()))
-    module, _, attribute = _BUILT_IN[name].partition(".")
-    found: type[Method] = getattr(import_module(f"efbench.methods.{module}"), attribute)
-    return found
+    if name in BUILT_IN:
+        module, _, attribute = BUILT_IN[name].partition(".")
+        found: type[Method] = getattr(import_module(f"efbench.methods.{module}"), attribute)
+        return found
+    if plugin := plugins_of("method").get(name):
+        from efbench.methods.plugin import plugin_class
+
+        return plugin_class(plugin)
+    raise InputError(unknown("method", name, method_names()))
 
 
 def make_method(name: str, /, **options: Any) -> Method:

@@ -1,0 +1,159 @@
+"""A user's plain function as a test."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from numbers import Real
+from typing import Any, ClassVar, TypeVar, overload
+
+import numpy as np
+from pydantic import create_model
+from scipy.special import ndtri
+
+from efbench.arrays import Floats
+from efbench.data.sample import Censoring, Sample
+from efbench.errors import InputError, unknown
+from efbench.methods.asymptotic import mark_failed
+from efbench.methods.contract import Alternative, Method, Request, Results
+from efbench.methods.registry import BUILT_IN
+from efbench.plugins import Plugin, register
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_TAKES = {"complete": Censoring.NONE, "right": Censoring.RIGHT, "left": Censoring.LEFT, "any": Censoring.ANY}
+_SUPPLIED = ("alternative", "rng")
+_KEYS = ("pvalue", "statistic", "estimate", "interval")
+
+
+@overload
+def method(
+    function: Function, /, *, name: str | None = ..., takes: str = ..., estimand: str | None = ...
+) -> Function: ...
+@overload
+def method(
+    *, name: str | None = ..., takes: str = ..., estimand: str | None = ...
+) -> Callable[[Function], Function]: ...
+def method(
+    function: Any = None, /, *, name: str | None = None, takes: str = "complete", estimand: str | None = None
+) -> Any:
+    """Make `function(x, y, ...)` a test that studies and `compare` know by name.
+
+    The arms are arrays, or `Sample`s if it `takes` "right", "left" or "any" censoring. Parameters named `alternative`
+    and `rng` are supplied, and the others become options. It returns a p-value, a result that has one, or a dict with
+    any of pvalue, statistic, estimate and interval.
+    """
+    if takes not in _TAKES:
+        raise InputError(unknown("kind of censoring", takes, _TAKES))
+
+    def mark(function: Any) -> Any:
+        if not callable(function):
+            raise InputError(f"@efbench.method takes keywords only, as in name={function!r}")
+        _options(function)
+        chosen = name or function.__name__.replace("_", "-")
+        if chosen in BUILT_IN:
+            raise InputError(f"{chosen!r} is a built-in method; give the plug-in another name")
+        register("method", function, chosen, takes=takes, estimand=estimand)
+        return function
+
+    return mark if function is None else mark(function)
+
+
+class PluginMethod(Method):
+    plugin: ClassVar[Plugin]
+    wanted: ClassVar[tuple[str, ...]]
+    """The function's parameters after the arms."""
+
+    def evaluate(self, x: Sample, y: Sample, request: Request) -> Results:
+        results = Results.of(len(request.seeds))
+        for row, seed in enumerate(request.seeds):
+            answer = _read_answer(self._call(x[row], y[row], request.alternative, seed), self.name)
+            pvalue, statistic = answer.get("pvalue", np.nan), answer.get("statistic")
+            if "pvalue" in answer and request.alternative != "two-sided" and "alternative" not in self.wanted:
+                raise InputError(f"{self.name} has no `alternative` parameter, so it cannot be one-sided")
+            if "pvalue" not in answer and self.calibration != "permutation":
+                raise InputError(f"{self.name} gives no p-value; use it with `calibration: permutation`")
+            if statistic is None:
+                statistic = _equivalent_z(pvalue, x[row], y[row], request.alternative)
+            results.pvalue[row], results.statistic[row] = pvalue, statistic
+            results.estimate[row] = answer.get("estimate", np.nan)
+            results.lower[row], results.upper[row] = answer.get("interval", (np.nan, np.nan))
+            if "pvalue" in answer and not 0 <= pvalue <= 1:
+                mark_failed(results, row, f"{self.name} gave the p-value {pvalue}")
+            elif np.isnan(statistic):
+                mark_failed(results, row, f"{self.name} gave the statistic nan")
+        return results
+
+    def _call(self, x: Sample, y: Sample, alternative: Alternative, seed: np.uint64) -> Any:
+        # Copies, since every method must see the same data whatever this one does to it.
+        arms = [Sample(arm.lower.copy(), arm.upper.copy()) if self.takes else arm.lower.copy() for arm in (x, y)]
+        known = {**vars(self), "alternative": alternative}
+        if "rng" in self.wanted:
+            known["rng"] = np.random.default_rng(seed)
+        return self.plugin.function(*arms, **{name: known[name] for name in self.wanted})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (self.plugin, self.revision, self.model_dump(exclude_unset=True))
+
+
+def plugin_class(plugin: Plugin, revision: str | None = None) -> type[Method]:
+    summary = inspect.getdoc(plugin.function) or "A plug-in."
+    made = create_model("PluginMethod", __base__=PluginMethod, __doc__=summary, **_options(plugin.function))
+    made.plugin, made.name, made.revision = plugin, plugin.name, revision or plugin.revision
+    made.takes, made.estimand = _TAKES[plugin.settings["takes"]], plugin.settings["estimand"]
+    made.wanted = tuple(parameter.name for parameter in _keywords(plugin.function))
+    return made  # type: ignore[no-any-return]
+
+
+def _rebuild(plugin: Plugin, revision: str, options: dict[str, Any]) -> Method:
+    return plugin_class(plugin, revision).parse(options, plugin.name)
+
+
+def _keywords(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    signature = inspect.signature(function)
+    try:
+        arms = signature.bind_partial("x", "y").arguments
+    except TypeError:
+        raise InputError("a method's first two parameters must take the arms, as in f(x, y)") from None
+    rest = [parameter for name, parameter in signature.parameters.items() if name not in arms]
+    return [parameter for parameter in rest if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)]
+
+
+def _options(function: Callable[..., Any]) -> dict[str, Any]:
+    """Pydantic's fields for the function's own options. A flag, a decimal or a word keeps its default's type."""
+    fields: dict[str, Any] = {}
+    for parameter in _keywords(function):
+        name, default = parameter.name, parameter.default
+        if name in _SUPPLIED or (name in Method.model_fields and default is parameter.empty):
+            continue
+        if name.startswith("_") or hasattr(PluginMethod, name) or name in PluginMethod.__class_vars__:
+            raise InputError(f"a method's option cannot be called {name!r}")
+        kind = type(default) if type(default) in (bool, float, str) else Any
+        fields[name] = (kind, ... if default is parameter.empty else default)
+    return fields
+
+
+def _read_answer(answer: Any, name: str) -> Mapping[str, Any]:
+    """A library's statistic is left out: its sign and centre follow that library's conventions."""
+    if isinstance(answer, Mapping):
+        if strange := [key for key in answer if key not in _KEYS]:
+            raise InputError(f"{name} returned an {unknown('key', strange[0], _KEYS)}")
+        return {key: value for key, value in answer.items() if value is not None}
+    pvalue = getattr(answer, "pvalue", getattr(answer, "p_value", answer))
+    if isinstance(pvalue, tuple) and len(pvalue) >= 2:
+        pvalue = pvalue[1]
+    if isinstance(pvalue, np.ndarray) and pvalue.size == 1:
+        pvalue = pvalue.item()
+    if isinstance(pvalue, bool) or not isinstance(pvalue, Real):
+        raise InputError(f"{name} must return a p-value, a result with one or a dict, not {type(answer).__name__}")
+    return {"pvalue": float(pvalue)}
+
+
+def _equivalent_z(pvalue: float, x: Sample, y: Sample, alternative: Alternative) -> float:
+    """The normal deviate with this p-value. A two-sided one takes its sign from the pairs that the data order."""
+    tail = min(max(pvalue, 1e-300), 1 - 1e-16)
+    if alternative == "two-sided":
+        return float(ndtri(tail / 2)) * (1 if _pairs_below(x.upper, y.lower) < _pairs_below(y.upper, x.lower) else -1)
+    return float(ndtri(tail)) * (-1 if alternative == "less" else 1)
+
+
+def _pairs_below(upper: Floats, lower: Floats) -> int:
+    return int(np.sort(upper).searchsorted(lower, side="right").sum())
