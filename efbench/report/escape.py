@@ -77,7 +77,7 @@ def _latex_character(character: str) -> str:
         return _LATEX[character]
     if character.isascii() or character in _LATEX_KNOWS:
         return character
-    letter, *accents = unicodedata.normalize("NFD", character)
+    letter, *accents = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in _LATEX_ACCENTS:
         return f"\\{_LATEX_ACCENTS[accents[0]]}{{{letter}}}"
     # pdfLaTeX stops at a character that it has no glyph for, so it gets the code point.

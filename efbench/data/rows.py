@@ -1,0 +1,103 @@
+"""A file's rows as text, whether it is delimited or a workbook."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from efbench.errors import InputError, unknown
+
+EXAMPLES = ("bcdeter", "bmt")
+MAX_BYTES = 2**30
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+_SAMPLE_CHARACTERS = 50_000
+
+Rows = Iterator[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Format:
+    """How a file is written. What is None is found from the file."""
+
+    sheet: str | None = None
+    decimal: str | None = None
+    delimiter: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal must be '.' or ',', not {self.decimal!r}")
+        if self.delimiter not in (None, "tab") and len(str(self.delimiter)) != 1:
+            raise InputError(f"--delimiter must be one character or 'tab', not {self.delimiter!r}")
+
+
+def locate(file: str | Path) -> Path:
+    """The user's file or, where there is none, the bundled example of that name."""
+    path = Path(file)
+    if not path.is_file() and str(file) in EXAMPLES:
+        return Path(str(files("efbench") / "examples" / f"{file}.csv"))
+    if not path.exists():
+        raise InputError(f"{file}: no such file (the bundled examples are {' and '.join(EXAMPLES)})")
+    if not path.is_file():
+        raise InputError(f"{file} is a folder or a pipe; give a saved file")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{file} is larger than the limit of {MAX_BYTES // 2**30} GB")
+    if not path.stat().st_size:
+        raise InputError(f"{file} is empty")
+    return path
+
+
+def sheets(path: Path, form: Format) -> dict[str, Rows]:
+    """The rows of each sheet, read on demand. A delimited file is one sheet without a name."""
+    if path.suffix.lower() in _WORKBOOKS:
+        return _workbook_sheets(path, form.sheet)
+    if form.sheet is not None:
+        raise InputError(f"{path} is not a workbook, so it has no sheet {form.sheet!r}")
+    return {"": _delimited_rows(path, form)}
+
+
+def _delimited_rows(path: Path, form: Format) -> Rows:
+    import clevercsv
+
+    dialect = form.delimiter and clevercsv.dialect.SimpleDialect(form.delimiter.replace("tab", "\t"), '"', "")
+    try:
+        yield from clevercsv.stream_table(path, dialect, form.encoding, num_chars=_SAMPLE_CHARACTERS)
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"{path} cannot be read as text ({error}); name its encoding with --encoding") from None
+    except clevercsv.exceptions.NoDetectionResult:
+        raise InputError(f"{path}: cannot tell what separates the columns; name it with --delimiter") from None
+    except clevercsv.Error as error:
+        raise InputError(f"{path} is not a CSV, TSV or xlsx table: {error}") from None
+
+
+def _workbook_sheets(path: Path, wanted: str | None) -> dict[str, Rows]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
+            if wanted is not None and wanted not in book.sheet_names:
+                raise InputError(f"{path}: {unknown('sheet', wanted, book.sheet_names)}")
+            names = book.sheet_names if wanted is None else [wanted]
+            return {name: _sheet_rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
+    except CalamineError as error:
+        raise InputError(f"{path} cannot be read as a workbook: {error}") from None
+
+
+def _sheet_rows(sheet: Any) -> Rows:
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    # A cell merged down a column, as an arm's label often is, belongs to each of its rows.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left < len(row):
+                row[left] = rows[top][left]
+    for row in rows:
+        yield [_cell_text(cell) for cell in row]
+
+
+def _cell_text(cell: Any) -> str:
+    if not isinstance(cell, float):
+        return str(getattr(cell, "value", cell))  # an error such as #DIV/0! has a value
+    text = repr(cell).removesuffix(".0")
+    # A stored number is never in doubt, and a fourth decimal keeps 1.234 from reading as thousands.
+    return f"{text}0" if text[-4:-3] == "." and "e" not in text else text
