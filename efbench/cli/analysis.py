@@ -1,5 +1,69 @@
-"""The commands that analyse a data file."""
+"""The command that tests a data file."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import typer
 
+from efbench.cli.data_options import DataOptions, with_data_options
+from efbench.errors import InputError
+
 commands = typer.Typer()
+
+AlternativeOption = Annotated[
+    Literal["two-sided", "less", "greater"], typer.Option(help="less means that X tends to be smaller.")
+]
+SeedOption = Annotated[int, typer.Option(min=0, metavar="N", help="Seeds the methods that draw random numbers.")]
+SettingsOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="[METHOD.]OPTION=VALUE", help="A method's option, as in a study file. Repeatable."),
+]
+PluginOption = Annotated[list[Path] | None, typer.Option(metavar="FILE.py", help="Load your own methods. Repeatable.")]
+
+
+@commands.command()
+@with_data_options
+def compare(
+    data: DataOptions,
+    method: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Repeatable. By default, a panel that suits the censoring.")
+    ] = None,
+    alternative: AlternativeOption = "two-sided",
+    settings: SettingsOption = None,
+    seed: SeedOption = 1,
+    plugin: PluginOption = None,
+    json: Annotated[bool, typer.Option("--json", help="Print the results as JSON, and the arms to stderr.")] = False,
+) -> None:
+    """Test whether one arm of a data file tends to be larger."""
+    from efbench.cli.comparisons import arms_lines, as_json, verdict_lines
+    from efbench.report.panel import default_panel, run_panel, share_out
+
+    data.check_alternative(alternative)
+    if plugin:
+        from efbench.plugins import load_plugins
+
+        load_plugins(plugin)
+    arms = data.read()
+    methods = share_out(parse_settings(settings or ()), method or default_panel(arms))
+    verdicts = run_panel(arms, methods, alternative, seed)
+    print(*arms_lines(arms), sep="\n", file=sys.stderr if json else sys.stdout)
+    print(as_json(verdicts, arms.labels) if json else "\n".join(["", *verdict_lines(verdicts, arms.labels)]))
+
+
+def parse_settings(settings: Sequence[str]) -> dict[str, Any]:
+    return dict(map(_parse_setting, settings))
+
+
+def _parse_setting(setting: str) -> tuple[str, Any]:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    key, equals, value = setting.partition("=")
+    if not equals or not value.strip():
+        raise InputError(f"--set {setting!r}: write it as OPTION=VALUE, such as horizon=365")
+    try:
+        return key.strip(), YAML(typ="safe").load(value)
+    except (YAMLError, ValueError):
+        raise InputError(f"--set {setting!r}: the value is not valid YAML") from None

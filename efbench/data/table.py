@@ -26,7 +26,7 @@ class LeftOut:
     """Numbered as a spreadsheet numbers them."""
 
     def __str__(self) -> str:
-        return f"{_count(self.rows)} {self.reason} ({listing(self.rows)})"
+        return f"{_count(self.rows)} {self.reason} (row{'s' * (len(self.rows) > 1)} {listing(self.rows)})"
 
 
 @dataclass
