@@ -57,3 +57,8 @@ def distribution_free_interval(estimate: Floats, level: float, n: int) -> tuple[
     margin = np.sqrt(k * estimate * (1 - estimate) + k**2 / 4)
     lower, upper = (estimate + k / 2 - margin) / (1 + k), (estimate + k / 2 + margin) / (1 + k)
     return np.clip(lower, 0, estimate), np.clip(upper, estimate, 1)
+
+
+def least_variance(n_x: int, n_y: int) -> float:
+    """A precedence's estimated variance when the arms share one tied pair. It stands in for 0 when they share none."""
+    return 0.5 / (n_x * n_y) ** 2

@@ -15,11 +15,20 @@ BUILT_IN = {
     "sp-dpm": "kottas.StochasticPrecedence",
     "so-dpm": "kottas.StochasticOrder",
     "wilcoxon": "wilcoxon.Wilcoxon",
+    "brunner-munzel": "studentised.BrunnerMunzel",
+    "welch": "studentised.Welch",
     "logrank": "logrank.LogRank",
     "gehan": "logrank.Gehan",
     "peto": "logrank.Peto",
     "tarone-ware": "logrank.TaroneWare",
     "fleming-harrington": "logrank.FlemingHarrington",
+    "maxcombo": "maxcombo.MaxCombo",
+    "rmst": "curves.RestrictedMean",
+    "km-precedence": "curves.KaplanMeierPrecedence",
+    "cox": "cox.Cox",
+    "logrank-sun": "interval.SunLogRank",
+    "logrank-finkelstein": "interval.FinkelsteinLogRank",
+    "wilcoxon-interval": "interval.IntervalWilcoxon",
 }
 
 

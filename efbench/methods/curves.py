@@ -1,0 +1,105 @@
+"""Tests that compare two Kaplan-Meier curves up to a horizon."""
+
+import numpy as np
+from pydantic import Field
+
+from efbench.arrays import Bools, Floats
+from efbench.data.sample import Censoring, Sample
+from efbench.kernels.curves import restricted_means, restricted_precedences
+from efbench.kernels.tally import ROUNDING
+from efbench.methods.asymptotic import least_variance, mark_failed, precedence_interval, wald_interval, z_test
+from efbench.methods.contract import PRECEDENCE, Method, Request, Results
+from efbench.methods.ranking import Horizon, empty_table, horizons_of, sorted_keys, stated
+
+_ENOUGH_EVENTS = 15
+_ENOUGH_PER_ARM = 30
+
+
+class CurveTest(Method):
+    """A test of curves, which are unknown past the end of an arm's follow-up."""
+
+    takes = Censoring.RIGHT
+
+    horizon: Horizon = Field(default="auto", description="`none` goes as far as both curves are known.")
+
+    def _refuse_extrapolation(self, results: Results, horizons: Floats, known: Floats) -> None:
+        for row in np.flatnonzero(horizons > known + ROUNDING * np.abs(known)):
+            cause = f"the horizon {horizons[row]:g} is past the end of an arm's follow-up, at {known[row]:g}"
+            mark_failed(results, row, f"{self.name}: {cause}")
+
+
+class RestrictedMean(CurveTest):
+    """The difference in restricted mean survival time, Y less X."""
+
+    name = "rmst"
+    estimand = "restricted mean difference"
+
+    def evaluate(self, x: Sample, y: Sample, request: Request) -> Results:
+        known, last = _known_until(x, y), (x.lower.max(axis=1), y.lower.max(axis=1))
+        if self.horizon == "auto":
+            horizons = np.minimum(*last)
+        elif self.horizon == "none":
+            horizons = np.minimum(known, np.maximum(*last))
+        else:
+            horizons = horizons_of(self.horizon, x, y)
+        keys = sorted_keys(x, y, horizons)
+        difference, variance = out = np.empty((2, len(keys)))
+        restricted_means(keys, x.n, horizons, empty_table(keys), _empty_curves(keys), out)
+        lower, upper = wald_interval(difference, variance, self.level)
+        results = z_test(
+            difference, variance, request.alternative, estimate=difference, lower=lower, upper=upper, horizon=horizons
+        )
+        for row in np.flatnonzero((variance == 0) & (np.abs(difference) > 2 * ROUNDING * np.abs(horizons))):
+            mark_failed(results, row, "rmst: each curve falls in one step or not at all, so there is no variance")
+        self._refuse_extrapolation(results, horizons, known)
+        return results
+
+
+class KaplanMeierPrecedence(CurveTest):
+    """Dobler and Pauly's studentised Kaplan-Meier estimate of the restricted precedence."""
+
+    name = "km-precedence"
+    estimand = PRECEDENCE
+
+    def evaluate(self, x: Sample, y: Sample, request: Request) -> Results:
+        known, horizons = _known_until(x, y), horizons_of(self.horizon, x, y)
+        if isinstance(self.horizon, str):
+            horizons = np.minimum(horizons, known)
+        keys = sorted_keys(x, y, horizons)
+        estimate, variance = out = np.empty((2, len(keys)))
+        restricted_precedences(keys, x.n, empty_table(keys), _empty_curves(keys), out)
+        least = least_variance(x.n, y.n)
+        lower, upper = precedence_interval(estimate, variance * (variance > least / 2), self.level, min(x.n, y.n))
+        results = z_test(
+            estimate - 0.5,
+            np.where(estimate == 0.5, variance, np.maximum(variance, least)),
+            request.alternative,
+            estimate=estimate,
+            lower=lower,
+            upper=upper,
+            horizon=stated(horizons),
+        )
+        self._refuse_extrapolation(results, horizons, known)
+        return results
+
+    def too_sparse(self, x: Sample, y: Sample) -> Bools:
+        # Events are counted over both arms: one arm's own count depends on the very difference under test.
+        horizons = horizons_of(self.horizon, x, y)[:, None]
+        events = sum((arm.exact & (arm.lower <= horizons)).sum(axis=1) for arm in (x, y))
+        smaller = min(x.n, y.n)
+        return np.asarray((events * smaller / (x.n + y.n) < _ENOUGH_EVENTS) | (smaller < _ENOUGH_PER_ARM))
+
+
+def _known_until(x: Sample, y: Sample) -> Floats:
+    """The earliest time at which a curve stops short of 0; inf if both reach it."""
+    return np.minimum(_stops_short(x), _stops_short(y))
+
+
+def _stops_short(arm: Sample) -> Floats:
+    last = arm.lower.max(axis=1)
+    last_censored = np.where(arm.upper == np.inf, arm.lower, -np.inf).max(axis=1)
+    return np.where(last_censored >= last - ROUNDING * np.abs(last), last, np.inf)
+
+
+def _empty_curves(keys: Floats) -> Floats:
+    return np.empty((2, keys.shape[1] + 1))
