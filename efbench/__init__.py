@@ -13,7 +13,9 @@ _HOMES = {
     "compare": "efbench.methods.comparison",
     "fit": "efbench.models.fitting",
     "read_arms": "efbench.data.arms",
+    "generator": "efbench.generate.plugin",
     "load_plugins": "efbench.plugins",
+    "load_results": "efbench.study.run",
     "method": "efbench.methods.plugin",
     "run_study": "efbench.study.run",
 }

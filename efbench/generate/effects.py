@@ -1,0 +1,46 @@
+"""Y as a change to X."""
+
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from efbench.generate.distributions import Binomial, Distribution
+from efbench.generate.family import Family
+from efbench.generate.law import Affine, HazardRatio, Law
+from efbench.generate.spec import Number, Positive, Spec
+
+
+class Effect(Spec):
+    """Applied in this order: hazard ratio, scale, shift."""
+
+    shift: Number = Field(default=0.0, description="Y = X + shift. Of a binomial, it moves the mean through p.")
+    scale: Positive = Field(default=1.0, description="Y = scale × X.")
+    hazard_ratio: Positive = Field(default=1.0, description="Y's hazard over X's; below 1, Y lives longer.")
+    delay: Number | None = Field(default=None, description="The time from which the hazard ratio holds.")
+
+    @model_validator(mode="after")
+    def _delay_has_a_ratio(self) -> Self:
+        if self.delay is not None and "hazard_ratio" not in self.model_fields_set:
+            raise ValueError("delay needs a hazard_ratio")
+        return self
+
+    def applied_to(self, x: Family) -> Law:
+        """Y's law; `x` itself if the effect is nil."""
+        law: Law = x
+        shift = self.shift
+        if isinstance(x, Binomial) and shift:
+            p = round(x.p + shift / x.trials, 14)
+            if not 0 <= p <= 1:
+                raise ValueError(f"a shift of {shift:g} would move the binomial's p to {p:g}")
+            law, shift = x.model_copy(update={"p": p}), 0.0
+        if self.hazard_ratio != 1:
+            law = HazardRatio(law, self.hazard_ratio, -np.inf if self.delay is None else self.delay)
+        return law if (self.scale, shift) == (1, 0) else Affine(law, self.scale, shift)
+
+
+def _form(given: Any) -> str:
+    return "<own>" if isinstance(given, dict) and "family" in given else "<effect>"
+
+
+SecondArm = Annotated[Annotated[Effect, Tag("<effect>")] | Annotated[Distribution, Tag("<own>")], Discriminator(_form)]

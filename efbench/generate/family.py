@@ -1,0 +1,88 @@
+"""What the distribution families share: a cured fraction, and for discrete ones a table of atoms."""
+
+from abc import abstractmethod
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field, model_validator
+
+from efbench.arrays import Floats
+from efbench.generate.law import LEVELS, ROUNDING, Law, Shape
+from efbench.generate.spec import Share, Spec
+
+
+class Family(Spec, Law):
+    """A subclass gives the law of those who are not cured."""
+
+    positive: ClassVar[bool] = False
+    family: str
+    cure: Share = Field(default=0.0, description="The share whose time is infinite. For time distributions only.")
+
+    @abstractmethod
+    def _cdf(self, t: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _quantile(self, p: Floats) -> Floats: ...
+
+    def _draw(self, rng: Generator, shape: Shape) -> Floats:
+        return self._quantile(rng.random(shape))
+
+    @model_validator(mode="after")
+    def _only_times_are_cured(self) -> Self:
+        if self.cure and not self.is_time:
+            raise ValueError(f"cure needs a distribution of times, and this {self.family} one can be negative or 0")
+        return self
+
+    @property
+    def is_time(self) -> bool:
+        return self.positive
+
+    @property
+    def has_atoms(self) -> bool:
+        return False
+
+    @property
+    def cured(self) -> bool:
+        return self.cure > 0
+
+    def cdf(self, t: Floats) -> Floats:
+        with np.errstate(divide="ignore", over="ignore"):
+            return (1 - self.cure) * self._cdf(np.maximum(t, 0) if self.positive else t)
+
+    def quantile(self, p: Floats) -> Floats:
+        if not self.cure:
+            return self._quantile(p)
+        among = p / (1 - self.cure)
+        return np.where(among < 1, self._quantile(np.where(among < 1, among, 0.5)), np.inf)
+
+    def landmarks(self) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.unique(self._quantile(LEVELS))
+
+    def draw(self, rng: Generator, shape: Shape) -> Floats:
+        values = self._draw(rng, shape)
+        return np.where(rng.random(shape) < self.cure, np.inf, values) if self.cure else values
+
+
+class Discrete(Family):
+    @abstractmethod
+    def atoms(self) -> tuple[Floats, Floats]:
+        """The increasing values, and the CDF at each, which ends at exactly 1."""
+
+    @property
+    def has_atoms(self) -> bool:
+        return True
+
+    def _cdf(self, t: Floats) -> Floats:
+        values, cdf = self.atoms()
+        return np.append(0, cdf)[np.searchsorted(values, t * (1 + ROUNDING * np.sign(t)), side="right")]
+
+    def _quantile(self, p: Floats) -> Floats:
+        values, cdf = self.atoms()
+        return values[np.searchsorted(cdf, p)]
+
+    def landmarks(self) -> Floats:
+        values = self.atoms()[0]
+        gaps = np.diff(values, prepend=values[0] - max(1, abs(values[0])))
+        return np.union1d(values, values - np.maximum(1e-7 * gaps, 10 * ROUNDING * np.abs(values)))

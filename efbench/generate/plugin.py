@@ -1,0 +1,150 @@
+"""A user's plain function as the source of a scenario's data."""
+
+import inspect
+import json
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from efbench.data.sample import Censoring, Sample, as_sample
+from efbench.errors import InputError, unknown
+from efbench.generate.design import Batch, Design, stream_rng
+from efbench.generate.spec import in_words
+from efbench.plugins import Plugin, plugins_of, register
+
+_KINDS = {"none": Censoring.NONE, "right": Censoring.RIGHT, "left": Censoring.LEFT, "any": Censoring.ANY}
+_BLOCK = 256
+
+
+def generator(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    name: str | None = None,
+    censoring: str = "none",
+    null: Mapping[str, Any] | None = None,
+    precedence: Callable[..., float] | None = None,
+    continuous: bool = False,
+) -> Any:
+    """Make `function(rng, n_x, n_y, ...)`, which returns both arms, a generator that studies know by name.
+
+    `censoring` is what its data may hold: "none", "right", "left" or "any". `null` gives the parameter values under
+    which the arms have one distribution; size-adjusted power needs it. `precedence` computes the true precedence from
+    the parameters; bias and coverage need it. Data that are `continuous` let replicates share a permutation null.
+    """
+    if censoring not in _KINDS:
+        raise InputError(unknown("kind of censoring", censoring, _KINDS))
+
+    def mark(function: Callable[..., Any]) -> Callable[..., Any]:
+        if not callable(function):
+            raise InputError(f"@efbench.generator takes keywords only, as in name={function!r}")
+        _check_known(null or {}, _defaults(function))
+        register("generator", function, name, kinds=censoring, null=null, precedence=precedence, continuous=continuous)
+        return function
+
+    return mark if function is None else mark(function)
+
+
+def _defaults(function: Callable[..., Any]) -> dict[str, Any]:
+    parameters = list(inspect.signature(function).parameters.values())
+    if len(parameters) < 3:
+        raise InputError("a generator's first three parameters must be as in f(rng, n_x, n_y)")
+    return {p.name: p.default for p in parameters[3:] if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+
+
+def _check_known(given: Mapping[str, Any], known: Mapping[str, Any]) -> None:
+    for key in given:
+        if key not in known:
+            raise InputError(unknown("parameter", key, known) if known else f"the generator has no parameter {key!r}")
+
+
+@dataclass(frozen=True)
+class Generated(Design):
+    plugin: Plugin = field(compare=False)
+    revision: str
+    arguments: str
+    """As JSON, less those at their defaults."""
+
+    @classmethod
+    def of(cls, n_x: int, n_y: int, written: Any) -> Self:
+        """From a scenario's `generator`: a name, or a mapping of `name` and the parameters."""
+        given = dict(written) if isinstance(written, dict) else {"name": written}
+        name, known = given.pop("name", None), plugins_of("generator")
+        if not known:
+            raise InputError(f"unknown generator {name!r}; load its file with --plugin FILE.py")
+        if not isinstance(name, str) or name not in known:
+            raise InputError(unknown("generator", name, known) if name else "the key 'name' is missing")
+        defaults = _defaults(known[name].function)
+        _check_known(given, defaults)
+        for key, default in defaults.items():
+            if default is inspect.Parameter.empty and key not in given:
+                raise InputError(f"the key {key!r} is missing")
+        return cls(n_x, n_y, known[name], known[name].revision, "{}")._with(given)
+
+    def _with(self, changes: Mapping[str, Any]) -> Self:
+        defaults, given = _defaults(self.plugin.function), json.loads(self.arguments) | dict(changes)
+        chosen = {key: value for key, value in given.items() if not np.array_equal(value, defaults[key])}
+        return replace(self, arguments=json.dumps(chosen, sort_keys=True))
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return _defaults(self.plugin.function) | dict(json.loads(self.arguments))
+
+    @property
+    def kinds(self) -> Censoring:
+        return _KINDS[self.plugin.settings["kinds"]]
+
+    @property
+    def continuous(self) -> bool:
+        return bool(self.plugin.settings["continuous"])
+
+    @property
+    def block(self) -> int:
+        return min(super().block, _BLOCK)
+
+    @property
+    def precedence(self) -> float | None:
+        known = self.plugin.settings["precedence"]
+        if self == self.null() or known is None:
+            return 0.5 if self == self.null() else None
+        try:
+            return float(known(**self.parameters))
+        except Exception as error:
+            raise InputError(f"the precedence of the generator {self.plugin.name} raised {error!r}") from None
+
+    def null(self) -> Self | None:
+        null = self.plugin.settings["null"]
+        if null is None:
+            return None
+        return self if all(self.parameters[key] == value for key, value in null.items()) else self._with(null)
+
+    def definition(self) -> Any:
+        # Whole numbers are read as floats, so that 0 and 0.0 are one definition.
+        return [self.n_x, self.n_y, self.revision, json.loads(self.arguments, parse_int=float)]
+
+    def mechanism(self) -> str:
+        return f"the generator {self.plugin.name}({in_words(self.parameters)})"
+
+    def draw(self, stream: int, start: int, stop: int) -> Batch:
+        arms = [Sample(*np.zeros((2, stop - start, n))) for n in (self.n_x, self.n_y)]
+        errors = {}
+        for row in range(stop - start):
+            try:
+                for batch, sample in zip(arms, self._one(stream_rng(stream, start + row)), strict=True):
+                    batch.lower[row], batch.upper[row] = sample.lower, sample.upper
+            except Exception:
+                errors[row] = traceback.format_exc()
+        x, y = (arm if self.kinds else Sample(arm.lower, arm.lower) for arm in arms)
+        return Batch(x, y, errors)
+
+    def _one(self, rng: np.random.Generator) -> tuple[Sample, Sample]:
+        first, second = self.plugin.function(rng, self.n_x, self.n_y, **json.loads(self.arguments))
+        x, y = as_sample(first, "x"), as_sample(second, "y")
+        if (x.n, y.n) != (self.n_x, self.n_y):
+            raise InputError(f"{self.plugin.name} gave arms of {x.n} and {y.n}, not {self.n_x} and {self.n_y}")
+        if undeclared := (x.censoring | y.censoring) & ~self.kinds:
+            raise InputError(f"{self.plugin.name} gave {undeclared.describe()} data; declare that with censoring=")
+        return x, y

@@ -1,0 +1,120 @@
+"""A study with everything resolved, as plain data: what a folder keeps, and all that a report needs to know."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from efbench.methods.contract import Alternative
+
+Value = int | float | str
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A picture of one distribution."""
+
+    description: str
+    discrete: bool
+    is_time: bool
+    points: list[float]
+    cdf: list[float]
+    density: list[float]
+    """At each point; of a discrete distribution, the probability there."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One point of a scenario's grid. Cells with the same definition have the same key, and share their replicates."""
+
+    key: str
+    scenario: str
+    n_x: int
+    n_y: int
+    parameters: dict[str, Value]
+    """By path, such as `y.shift`: its value of each parameter that some scenario varies."""
+    null: str | None
+    """The key of its matched null; None for a plug-in generator that names no null."""
+    added: bool
+    """It is a matched null that the grid lacked."""
+    true_precedence: float | None
+    reps: int
+    x: str | None
+    y: str | None
+    """Keys of `Plan.curves`; None for a plug-in generator."""
+    mechanism: str
+    """The censoring in words, or the plug-in generator with its parameters."""
+    published: dict[str, float]
+    """Published rejection rates, by the heading of their column."""
+
+    @property
+    def is_null(self) -> bool:
+        return self.key == self.null
+
+    def describe(self) -> str:
+        sizes = f"n = {self.n_x}" if self.n_x == self.n_y else f"n = {self.n_x} and {self.n_y}"
+        values = [f"{path} = {value}" for path, value in self.parameters.items()]
+        return ", ".join([self.scenario, sizes, *values, *["null"] * self.is_null])
+
+
+@dataclass(frozen=True)
+class MethodPlan:
+    key: str
+    label: str
+    name: str
+    description: str
+    options: dict[str, Any]
+    """Those that the study gave."""
+    settings: dict[str, Any]
+    """Every option, defaults included."""
+    estimand: str | None
+    level: float
+    """The nominal coverage of its intervals, whatever alpha."""
+    permutation_only: bool
+
+
+@dataclass(frozen=True)
+class ScenarioPlan:
+    name: str
+    description: str
+    axes: list[str]
+    """The paths of the parameters that it varies, besides the sample size."""
+    text: str | None
+    """Its file's text, if it has a file of its own."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    description: str
+    seed: int
+    alpha: float
+    """The study's own level. A report may be at another."""
+    alternative: Alternative
+    baseline: str
+    """The label of the method that the others are compared with."""
+    scenarios: list[ScenarioPlan]
+    cells: list[Cell]
+    methods: list[MethodPlan]
+    curves: dict[str, Curve]
+    published_source: str | None
+    source: str
+    """The path of the study file."""
+    text: str
+    versions: dict[str, str]
+
+    @property
+    def parameters(self) -> list[str]:
+        return list(dict.fromkeys(path for scenario in self.scenarios for path in scenario.axes))
+
+    @property
+    def reps(self) -> dict[str, int]:
+        """The replicates of each distinct cell, by key."""
+        return {cell.key: cell.reps for cell in self.cells}
+
+    @property
+    def method_keys(self) -> list[str]:
+        return list(dict.fromkeys(method.key for method in self.methods))
+
+
+def resolved_level(alpha: float) -> float:
+    """The level that a study's Monte Carlo p-values are made to resolve. A larger alpha needs no new results."""
+    return min(alpha, 0.05)

@@ -1,0 +1,90 @@
+"""The keys of a study file."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from efbench.data.sample import MAX_OBSERVATIONS
+from efbench.generate.spec import NUMERIC, Count, Spec
+from efbench.methods.contract import Alternative
+
+MAX_CELLS = 100_000
+MAX_METHODS = 200
+MAX_REPS = 10**9
+
+Size = Annotated[int, Field(ge=1, le=MAX_OBSERVATIONS), NUMERIC]
+SmallShare = Annotated[float, Field(gt=0, lt=1), NUMERIC]
+
+
+class ArmSizes(Spec):
+    x: Size
+    y: Size
+
+
+Sizes = Annotated[
+    Annotated[Size, Tag("<each>")] | Annotated[ArmSizes, Tag("<by arm>")],
+    Discriminator(lambda given: "<by arm>" if isinstance(given, dict) else "<each>"),
+]
+
+
+class ScenarioSpec(Spec):
+    """The parts may hold axes, so they are validated once the grid is expanded."""
+
+    name: str | None = Field(default=None, min_length=1)
+    description: str = ""
+    n: Any = Field(description="Observations per arm, or {x: 20, y: 40}.")
+    x: Any = Field(default=None, description="The first arm's distribution.")
+    y: Any = Field(default={}, description="A change to X, or a distribution of its own.")
+    censoring: Any = Field(default=None, description="For both arms, or {x: ..., y: ...}.")
+    generator: Any = Field(default=None, description="A plug-in generator's name and parameters, in place of x and y.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.generator is None and self.x is None:
+            raise ValueError("the key 'x' is missing")
+        if self.generator is not None and self.model_fields_set & {"x", "y", "censoring"}:
+            raise ValueError("a generator takes the place of x, y and censoring")
+        return self
+
+
+class Precision(Spec):
+    """Run each cell until a measure's Monte Carlo error is small enough, for every method."""
+
+    mcse: SmallShare
+    of: Literal["rejection_rate", "adjusted_power"] = "rejection_rate"
+    max_reps: Count = 1_000_000
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_number(cls, given: Any) -> Any:
+        return given if isinstance(given, dict) else {"mcse": given}
+
+
+class Published(Spec):
+    """Rejection rates from the literature, to show beside the study's own."""
+
+    source: str
+    columns: list[str] = Field(
+        description="`scenario`, `n`, `n_x`, `n_y` and varied paths pick cells; others are rates."
+    )
+    rows: list[list[Any]]
+
+
+class StudySpec(Spec):
+    name: str | None = Field(default=None, min_length=1, description="By default, the file's name.")
+    description: str = Field(default="", description="The study's aims, for its report.")
+    seed: Annotated[int, Field(ge=0, lt=2**128), NUMERIC] = 1
+    reps: Count = Field(default=1000, description="Replicates per cell.")
+    precision: Precision | None = Field(default=None, description="A target Monte Carlo error, in place of reps.")
+    alpha: SmallShare = 0.05
+    alternative: Alternative = Field(default="two-sided", description="`less` means that X tends to be smaller.")
+    scenarios: list[Any] = Field(min_length=1)
+    methods: list[Any] = Field(min_length=1)
+    baseline: str | None = Field(default=None, description="The label to compare with; by default, the first method.")
+    published: Published | None = None
+
+    @model_validator(mode="after")
+    def _one_length(self) -> Self:
+        if self.precision and "reps" in self.model_fields_set:
+            raise ValueError("give either reps or precision")
+        return self
