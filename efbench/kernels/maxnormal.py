@@ -85,7 +85,7 @@ def _edge(points: Floats, i: int, j: int, side: float) -> Vector:
 
 @kernel()
 def _edge_integral(z: float, height: float, start: float, stop: float, nodes: Floats, weights: Floats) -> float:
-    """∫ Q(z √(1 + T²)) / √(1 + T²) dθ, as Q(z) times the angle less a remainder that is smooth however near the edge."""
+    """∫ Q(z √(1 + T²)) / √(1 + T²) dθ, as Q(z) times the angle less a remainder that stays smooth near aᵢ."""
     whole = _normal_tail(z)
     scale = hypot(height, 1 / sqrt(1 + z * z / 4))
     remainder = 0.0

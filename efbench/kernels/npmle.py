@@ -37,8 +37,7 @@ def _maximise(spans: Ints, counts: Floats, n: int, cdf: Floats) -> int:
     inverse, block_ends = np.empty(counts.size), np.empty(edges, np.int64)
     # A mass of 1/n is a difference of CDF values, and so is known only to n units in the last place.
     tolerance = max(_TOLERANCE, 1e-14 * n)
-    for j in range(edges):
-        cdf[j] = j / (edges - 1)
+    _product_limit(spans, counts, n, slope, curvature, cdf)
     for _ in range(_MOST_STEPS):
         _derivatives(spans, counts, cdf, inverse, slope, curvature)
         if _violation(cdf, slope, n) <= tolerance:
@@ -50,6 +49,26 @@ def _maximise(spans: Ints, counts: Floats, n: int, cdf: Floats) -> int:
         for j in range(1, edges - 1):
             cdf[j] = max(cdf[j - 1], cdf[j] + length * step[j])
     return 0
+
+
+@kernel(inline=True)
+def _product_limit(spans: Ints, counts: Floats, n: int, events: Floats, censored: Floats, cdf: Floats) -> None:
+    """Start from Kaplan-Meier with each event in its last cell. For right-censored data that is the answer."""
+    cells = cdf.size - 1
+    for j in range(cells):
+        events[j] = censored[j] = 0.0
+    for i in range(counts.size):
+        if spans[i, 1] == cells:
+            censored[spans[i, 0]] += counts[i]
+        else:
+            events[spans[i, 1] - 1] += counts[i]
+    risk, survival = float(n), 1.0
+    for j in range(cells - 1):
+        risk -= censored[j]
+        survival *= 1 - events[j] / risk
+        risk -= events[j]
+        cdf[j + 1] = 1 - survival
+    cdf[0], cdf[cells] = 0.0, 1.0
 
 
 @kernel(inline=True)

@@ -18,7 +18,7 @@ _LARGEST = float(np.finfo(np.float64).max)
 
 @kernel(inline=True)
 def tied(smaller: float, larger: float) -> bool:
-    return smaller == larger or larger - smaller <= ROUNDING * min(abs(smaller), abs(larger))
+    return smaller == larger or larger - smaller <= ROUNDING * min(abs(smaller), abs(larger), _LARGEST)
 
 
 @kernel()
@@ -38,7 +38,7 @@ def tally(keys: Floats, n_x: int, table: Floats) -> int:
     size = risk = risk_x = events = events_y = 0
     left_x, time = n_x, 0.0
     for i in range(keys.size):
-        bits = np.float64(keys[i]).view(np.int64)
+        bits = int(np.float64(keys[i]).view(np.int64))
         previous, time = time, np.int64(bits & ~3).view(np.float64)
         if i == 0 or not tied(previous, time):
             size += events > 0

@@ -34,7 +34,7 @@ def mark_uninformative(results: Results, rows: Any) -> None:
 
 def mark_failed(results: Results, row: int, reason: str) -> None:
     results.put(row, Results.of(1, status=Status.FAILED))
-    results.errors[int(row)] = reason
+    results.errors[row] = reason
 
 
 def wald_interval(estimate: Floats, variance: Floats, level: float) -> tuple[Floats, Floats]:

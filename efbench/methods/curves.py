@@ -25,7 +25,7 @@ class CurveTest(Method):
     def _refuse_extrapolation(self, results: Results, horizons: Floats, known: Floats) -> None:
         for row in np.flatnonzero(horizons > known + ROUNDING * np.abs(known)):
             cause = f"the horizon {horizons[row]:g} is past the end of an arm's follow-up, at {known[row]:g}"
-            mark_failed(results, row, f"{self.name}: {cause}")
+            mark_failed(results, int(row), f"{self.name}: {cause}")
 
 
 class RestrictedMean(CurveTest):
@@ -50,7 +50,7 @@ class RestrictedMean(CurveTest):
             difference, variance, request.alternative, estimate=difference, lower=lower, upper=upper, horizon=horizons
         )
         for row in np.flatnonzero((variance == 0) & (np.abs(difference) > 2 * ROUNDING * np.abs(horizons))):
-            mark_failed(results, row, "rmst: each curve falls in one step or not at all, so there is no variance")
+            mark_failed(results, int(row), "rmst: each curve falls in one step or not at all, so there is no variance")
         self._refuse_extrapolation(results, horizons, known)
         return results
 

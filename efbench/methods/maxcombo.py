@@ -56,4 +56,4 @@ def combined_pvalues(statistic: Floats, covariances: Floats, alternative: Altern
 
 @cache
 def _quadrature() -> tuple[Floats, Floats]:
-    return np.polynomial.legendre.leggauss(16)
+    return np.polynomial.legendre.leggauss(32)

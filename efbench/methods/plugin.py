@@ -100,7 +100,7 @@ def plugin_class(plugin: Plugin, revision: str | None = None) -> type[Method]:
     made.plugin, made.name, made.revision = plugin, plugin.name, revision or plugin.revision
     made.takes, made.estimand = _TAKES[plugin.settings["takes"]], plugin.settings["estimand"]
     made.wanted = tuple(parameter.name for parameter in _keywords(plugin.function))
-    return made  # type: ignore[no-any-return]
+    return made
 
 
 def _rebuild(plugin: Plugin, revision: str, options: dict[str, Any]) -> Method:
