@@ -2,7 +2,7 @@
 
 from efbench.arrays import Floats
 from efbench.kernels.jit import kernel
-from efbench.kernels.tally import EVENTS_X, EVENTS_Y, RISK_X, RISK_Y, tally
+from efbench.kernels.tally import EVENTS_X, EVENTS_Y, RISK_X, RISK_Y, has_ties, tally, unpack
 
 
 @kernel()
@@ -11,16 +11,42 @@ def placement_sums(keys: Floats, n_x: int, table: Floats, sums: Floats) -> None:
 
     An X's placement counts the Ys above it and a Y's the Xs below it, ties by half. Either arm's sum to U.
     """
-    n_y = keys.shape[1] - n_x
     for row in range(keys.shape[0]):
-        size = tally(keys[row], n_x, table)
-        count = ties = squares_x = squares_y = 0.0
-        for j in range(size):
-            count += table[EVENTS_X, j] * (table[RISK_Y, j] - table[EVENTS_Y, j] / 2)
-        mean_x, mean_y = count / n_x, count / n_y
-        for j in range(size):
-            here_x, here_y = table[EVENTS_X, j], table[EVENTS_Y, j]
-            squares_x += here_x * (table[RISK_Y, j] - here_y / 2 - mean_x) ** 2
-            squares_y += here_y * (n_x - table[RISK_X, j] + here_x / 2 - mean_y) ** 2
-            ties += (here_x + here_y) ** 3 - (here_x + here_y)
-        sums[0, row], sums[1, row], sums[2, row], sums[3, row] = count, squares_x, squares_y, ties
+        found = _with_ties(keys[row], n_x, table) if has_ties(keys[row]) else _without_ties(keys[row], n_x)
+        sums[0, row], sums[1, row], sums[2, row], sums[3, row] = found
+
+
+@kernel(inline=True)
+def _with_ties(keys: Floats, n_x: int, table: Floats) -> tuple[float, float, float, float]:
+    size = tally(keys, n_x, table)
+    count = ties = squares_x = squares_y = 0.0
+    for j in range(size):
+        count += table[EVENTS_X, j] * (table[RISK_Y, j] - table[EVENTS_Y, j] / 2)
+    mean_x, mean_y = count / n_x, count / (keys.size - n_x)
+    for j in range(size):
+        here_x, here_y = table[EVENTS_X, j], table[EVENTS_Y, j]
+        squares_x += here_x * (table[RISK_Y, j] - here_y / 2 - mean_x) ** 2
+        squares_y += here_y * (n_x - table[RISK_X, j] + here_x / 2 - mean_y) ** 2
+        ties += (here_x + here_y) ** 3 - (here_x + here_y)
+    return count, squares_x, squares_y, ties
+
+
+@kernel(inline=True)
+def _without_ties(keys: Floats, n_x: int) -> tuple[float, float, float, float]:
+    """One pass in whole numbers, which a million observations per arm do not overflow."""
+    n_y = keys.size - n_x
+    below, above, count, squares_x, squares_y = 0, n_y, 0, 0, 0
+    for i in range(keys.size):
+        in_y = unpack(keys[i])[2]
+        count += -in_y & below
+        squares_y += -in_y & below * below
+        squares_x += in_y - 1 & above * above
+        below, above = below + 1 - in_y, above - in_y
+    return float(count), _centred(squares_x, count, n_x), _centred(squares_y, count, n_y), 0.0
+
+
+@kernel(inline=True)
+def _centred(squares: int, total: int, n: int) -> float:
+    """squares − total² / n, without cancellation."""
+    whole, rest = total // n, total % n
+    return squares - whole * (total + rest) - rest * rest / n

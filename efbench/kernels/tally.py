@@ -18,7 +18,7 @@ _LARGEST = float(np.finfo(np.float64).max)
 
 @kernel(inline=True)
 def tied(smaller: float, larger: float) -> bool:
-    return smaller == larger or larger - smaller <= ROUNDING * min(abs(smaller), abs(larger), _LARGEST)
+    return (smaller == larger) | (larger - smaller <= ROUNDING * min(abs(smaller), abs(larger), _LARGEST))
 
 
 @kernel()
@@ -32,22 +32,47 @@ def pack(lower: Floats, upper: Floats, horizons: Floats, arm: int, start: int, k
             packed[i] = np.int64(bits & ~3 | 2 * (ends[i] <= last) | arm).view(np.float64)
 
 
+@kernel(inline=True)
+def unpack(key: float) -> tuple[float, int, int]:
+    """A key's time, 1 if it is an event, and 1 if it is Y's."""
+    bits = int(np.float64(key).view(np.int64))
+    return np.int64(bits & ~3).view(np.float64), bits >> 1 & 1, bits & 1
+
+
+@kernel(inline=True)
+def has_ties(keys: Floats) -> bool:
+    """A vectorised pass, after which continuous data can take a shorter way."""
+    found = 0
+    for i in range(keys.size - 1):
+        found += tied(unpack(keys[i])[0], unpack(keys[i + 1])[0])
+    return found > 0
+
+
 @kernel()
 def tally(keys: Floats, n_x: int, table: Floats) -> int:
     """Fill a column of `table` for each distinct event time among one data set's sorted keys; return their number."""
-    size = risk = risk_x = events = events_y = 0
-    left_x, time = n_x, 0.0
+    # Each observation writes a column, which is kept only if it has an event: a branch could not be predicted.
+    size, left_x, left_y = 0, float(n_x), float(keys.size - n_x)
+    if not has_ties(keys):
+        for i in range(keys.size):
+            time, event, in_y = unpack(keys[i])
+            is_y = float(in_y)
+            _write(table, size, time, left_x, left_y, 1 - is_y, is_y)
+            size, left_x, left_y = size + event, left_x - (1 - is_y), left_y - is_y
+        return size
+    previous, risk_x, risk_y, events, events_y = unpack(keys[0])[0], left_x, left_y, 0, 0
     for i in range(keys.size):
-        bits = int(np.float64(keys[i]).view(np.int64))
-        previous, time = time, np.int64(bits & ~3).view(np.float64)
-        if i == 0 or not tied(previous, time):
-            size += events > 0
-            risk, risk_x, events, events_y = keys.size - i, left_x, 0, 0
-        events += bits >> 1 & 1
-        events_y += bits >> 1 & bits & 1
-        left_x -= ~bits & 1
-        # Written every time and kept only if it has an event: a branch here could not be predicted.
-        table[TIME, size] = time
-        table[RISK_X, size], table[RISK_Y, size] = risk_x, risk - risk_x
-        table[EVENTS_X, size], table[EVENTS_Y, size] = events - events_y, events_y
+        time, event, in_y = unpack(keys[i])
+        if not tied(previous, time):
+            size, risk_x, risk_y, events, events_y = size + (events > 0), left_x, left_y, 0, 0
+        events, events_y = events + event, events_y + (event & in_y)
+        _write(table, size, time, risk_x, risk_y, float(events - events_y), float(events_y))
+        previous, left_x, left_y = time, left_x - (1 - in_y), left_y - in_y
     return size + (events > 0)
+
+
+@kernel(inline=True)
+def _write(table: Floats, column: int, time: float, risk_x: float, risk_y: float, in_x: float, in_y: float) -> None:
+    at = np.uint64(column)  # Unsigned, or numba would test each time for an index from the end.
+    table[TIME, at], table[RISK_X, at], table[RISK_Y, at] = time, risk_x, risk_y
+    table[EVENTS_X, at], table[EVENTS_Y, at] = in_x, in_y
