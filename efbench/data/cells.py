@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import isnan
 
 import numpy as np
 
@@ -135,9 +136,10 @@ def _parse(cell: str, decimal: str | None) -> tuple[float, int]:
     if (grouped := _GROUPED.fullmatch(plain)) and (grouped[2] != (decimal or ".") or not _IN_DOUBT.fullmatch(plain)):
         plain = f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}"
     try:
-        return (np.nan, _TEXT) if "_" in plain else (float(plain.replace(",", ".")), kind)
+        value = float(plain.replace(",", "."))
     except ValueError:
         return np.nan, _TEXT
+    return (np.nan, _TEXT) if "_" in plain or isnan(value) else (value, kind)
 
 
 def label_key(text: str) -> str:

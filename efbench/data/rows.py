@@ -1,5 +1,6 @@
 """A file's rows as text, whether it is delimited or a workbook."""
 
+import csv
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -58,17 +59,24 @@ def sheets(path: Path, form: Format) -> dict[str, Rows]:
 
 
 def _delimited_rows(path: Path, form: Format) -> Rows:
-    import clevercsv
+    from clevercsv import Detector
+    from clevercsv.encoding import get_encoding
 
-    dialect = form.delimiter and clevercsv.dialect.SimpleDialect(form.delimiter.replace("tab", "\t"), '"', "")
+    # Left to choose among all characters, the detector splits a lone column at its minus signs.
+    delimiters = [form.delimiter.replace("tab", "\t")] if form.delimiter else list(",;\t|")
     try:
-        yield from clevercsv.stream_table(path, dialect, form.encoding, num_chars=_SAMPLE_CHARACTERS)
+        with path.open(encoding=form.encoding or get_encoding(path), newline="") as text:
+            dialect = Detector().detect(text.read(_SAMPLE_CHARACTERS), delimiters)
+            if dialect is None:
+                raise InputError(f"{path}: cannot tell what separates the columns; name it with --delimiter")
+            text.seek(0)
+            # Strict, or a stray quote would swallow the rows after it.
+            rows = csv.reader(text, delimiter=dialect.delimiter or delimiters[0], skipinitialspace=True, strict=True)
+            yield from rows
     except (UnicodeError, LookupError) as error:
         raise InputError(f"{path} cannot be read as text ({error}); name its encoding with --encoding") from None
-    except clevercsv.exceptions.NoDetectionResult:
-        raise InputError(f"{path}: cannot tell what separates the columns; name it with --delimiter") from None
-    except clevercsv.Error as error:
-        raise InputError(f"{path} is not a CSV, TSV or xlsx table: {error}") from None
+    except csv.Error as error:
+        raise InputError(f"{path}, line {rows.line_num}: {error}; look for a stray quote there or above") from None
 
 
 def _workbook_sheets(path: Path, wanted: str | None) -> dict[str, Rows]:
