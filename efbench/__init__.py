@@ -18,6 +18,7 @@ _HOMES = {
     "load_results": "efbench.study.run",
     "method": "efbench.methods.plugin",
     "run_study": "efbench.study.run",
+    "sample_size": "efbench.study.samplesize",
 }
 __all__ = sorted(_HOMES)
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from efbench.cli import analysis, studies
+from efbench.cli import analysis, planning, studies
 from efbench.errors import InputError
 
 app = typer.Typer(
@@ -15,6 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(studies.commands)
+app.add_typer(planning.commands)
 app.add_typer(analysis.commands)
 
 

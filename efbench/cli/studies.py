@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from efbench.errors import InputError
+
 commands = typer.Typer()
 
 Study = Annotated[str, Argument(metavar="STUDY", help="A study file, or the name of a bundled study.")]
@@ -51,3 +53,33 @@ def report(
     results = load_results(*folders, alpha=alpha)
     write_outputs(results, out or folders[0], report=True)
     print(results)
+
+
+@commands.command()
+def replay(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A results folder.")],
+    cell: Annotated[str | None, Option(metavar="C", help="The cell's number, or its key in summary.csv.")] = None,
+    replicate: Annotated[int | None, Option(metavar="R", help="The replicate's number, from 0.")] = None,
+    method: Annotated[list[str] | None, Option(metavar="LABEL", help="Show only this method.")] = None,
+    data: Annotated[Path | None, Option(metavar="FILE.csv", help="Write the data here, not to stdout.")] = None,
+    rerun: Annotated[bool, Option("--rerun", help="Run the methods again, in place of stored results.")] = False,
+    plugin: Plugins = None,
+) -> None:
+    """Show one replicate's results and data, or list the cells and failures."""
+    from efbench.plugins import load_plugins
+    from efbench.study.replay import Replay, data_table
+    from efbench.study.terminal import format_cells, format_failures, format_replicate
+
+    load_plugins(plugin or ())
+    stored = Replay(folder, method or [])
+    if cell is None and replicate is None:
+        print(f"{format_cells(stored.plan)}\n\n{format_failures(stored.failures(limit=20))}")
+        return
+    if cell is None or replicate is None:
+        raise InputError("give both --cell and --replicate, or neither to list the cells and the failures")
+    chosen = stored.cell(cell)
+    batch = stored.draw(chosen, replicate)
+    results = stored.rerun(chosen, replicate, batch) if rerun else stored.stored(chosen, replicate)
+    print(format_replicate(chosen, replicate, results))
+    if not batch.errors:
+        print(data_table(batch).to_csv(data, index=False, lineterminator="\n") or f"The data are in {data}.\n", end="")

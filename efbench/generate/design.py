@@ -77,6 +77,11 @@ class Design(ABC):
         """How many replicates are drawn together."""
         return max(1, BLOCK_VALUES // (self.n_x + self.n_y))
 
+    @property
+    def events(self) -> int | None:
+        """The number of events at which a trial is analysed."""
+        return None
+
     def drawn_for(self, wanted: int) -> int:
         """How many replicates `draw` makes to give `wanted`."""
         return wanted
@@ -117,6 +122,10 @@ class TwoLaws(Design):
     @property
     def precedence(self) -> float:
         return _precedence(self.x, self.y)
+
+    @property
+    def events(self) -> int | None:
+        return self.observation.events
 
     def null(self) -> Self:
         return replace(self, y=self.x)

@@ -237,7 +237,8 @@ class Mixture(Family):
         return any(component.has_atoms for component in self.components)
 
     def _cdf(self, t: Floats) -> Floats:
-        return np.minimum(1, sum(s * c.cdf(t) for s, c in zip(self._shares, self.components, strict=True)))
+        parts = zip(self._shares, self.components, strict=True)
+        return np.asarray(np.minimum(1, sum(share * component.cdf(t) for share, component in parts)))
 
     def _quantile(self, p: Floats) -> Floats:
         """By bisection between two landmarks. An atom is a landmark, and so comes out exactly."""
@@ -258,7 +259,7 @@ class Mixture(Family):
         chosen, values = rng.choice(len(self.components), shape, p=self._shares), np.empty(shape)
         for index, component in enumerate(self.components):
             mine = chosen == index
-            values[mine] = component.draw(rng, (np.count_nonzero(mine),))
+            values[mine] = component.draw(rng, (int(mine.sum()),))
         return values
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import ceil
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +20,7 @@ def ranks(pvalue: Floats, statistic: Floats, alternative: Alternative) -> Ranks:
     return keys
 
 
-def levels_around(alpha: float, count: "Floats | int") -> Floats:
+def levels_around(alpha: float, count: Floats | int) -> Floats:
     """Alpha between the ends of the 95% range of a size that is estimated from `count` replicates."""
     reach = 1.96 * np.sqrt(alpha * (1 - alpha) / np.maximum(count, 1))
     return np.clip(np.stack([alpha - reach, np.full_like(reach, alpha), alpha + reach]), 0, 1)
@@ -47,7 +48,7 @@ class Tail:
         self.alpha, self.count = alpha, 0
         self._needed = ceil(levels_around(alpha, reps)[2] * reps) + 1
         self._keys: Ranks = np.empty(0, np.complex128)
-        self._counts = np.empty(0)
+        self._counts: NDArray[Any] = np.empty(0)
         self._new: list[Ranks] = []
         self._bound = np.inf
 

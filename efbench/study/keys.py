@@ -37,4 +37,4 @@ def method_seeds(cell: str, method: str, start: int, stop: int) -> Seeds:
     state += np.uint64(stream(cell) ^ stream(method))
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         state = (state ^ (state >> np.uint64(shift))) * np.uint64(factor)
-    return state ^ (state >> np.uint64(31))
+    return np.asarray(state ^ (state >> np.uint64(31)))

@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 import efbench
+from efbench.arrays import Floats
 from efbench.errors import InputError, unknown
 from efbench.generate.curves import outline
 from efbench.generate.design import Design, TwoLaws
@@ -118,8 +119,9 @@ def _read_scenarios(document: Document, spec: StudySpec) -> list[Scenario]:
 
 
 def _describe(scenario: Scenario, study: Document) -> ScenarioPlan:
-    text = None if scenario.document is study else scenario.document.text
-    return ScenarioPlan(scenario.name, scenario.spec.description, scenario.axes(), text)
+    own = scenario.document
+    file = (None, None) if own is study else (own.text, str(own.path.resolve()))
+    return ScenarioPlan(scenario.name, scenario.spec.description, scenario.axes(), *file)
 
 
 def _check_methods(entries: list[Entry], scenario: Scenario, points: list[Point], study: Document) -> None:
@@ -131,13 +133,17 @@ def _check_methods(entries: list[Entry], scenario: Scenario, points: list[Point]
                 raise study.error(entry.place, f"in the scenario {scenario.name!r}, {error}") from None
 
 
+def first_line(documented: object) -> str:
+    return (inspect.getdoc(documented) or "").partition("\n")[0]
+
+
 def _method_plan(entry: Entry, key: str) -> MethodPlan:
     method = entry.method
     return MethodPlan(
         key=key,
         label=entry.label,
         name=method.name,
-        description=(inspect.getdoc(method) or "").partition("\n")[0],
+        description=first_line(method),
         options=entry.options,
         settings=method.model_dump(mode="json"),
         estimand=method.estimand,
@@ -189,7 +195,7 @@ def _curve(law: Law, x: Family) -> Curve:
     return Curve(law.describe(), discrete, is_time, points.tolist(), *(_few_digits(v) for v in (cdf, density)))
 
 
-def _few_digits(values: "np.ndarray") -> list[float]:
+def _few_digits(values: Floats) -> list[float]:
     largest = values.max()
     rounded: list[float] = np.round(values, 4 - int(np.log10(largest)) if largest > 0 else 0).tolist()
     return rounded

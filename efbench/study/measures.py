@@ -1,8 +1,10 @@
 """Performance measures and their Monte Carlo errors, from the sums. Arrays are (cells, methods) or, for pairs, 3-d."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import betainc
 
 from efbench.arrays import Bools, Floats, Ints
@@ -16,7 +18,7 @@ FALSE_MARKS = 0.025
 
 @dataclass(frozen=True)
 class Measures:
-    single: dict[str, "np.ndarray"]
+    single: dict[str, NDArray[Any]]
     paired: dict[str, Floats]
     """[cell, a, b] is method a less method b."""
     unresolved: Bools
@@ -58,7 +60,7 @@ def measure(sums: Sums, plan: Plan, alpha: float) -> Measures:
     return Measures(single, paired, unresolved)
 
 
-def _of_null(values: "np.ndarray", nulls: Ints) -> Floats:
+def _of_null(values: NDArray[Any], nulls: Ints) -> Floats:
     """Each cell's matched null's values; NaN for a cell that has none."""
     return np.where((nulls >= 0).reshape(-1, *[1] * (values.ndim - 1)), values[nulls], np.nan)
 

@@ -78,7 +78,8 @@ class ScenarioPlan:
     axes: list[str]
     """The paths of the parameters that it varies, besides the sample size."""
     text: str | None
-    """Its file's text, if it has a file of its own."""
+    source: str | None = None
+    """Its file's text and path, if it has a file of its own."""
 
 
 @dataclass(frozen=True)

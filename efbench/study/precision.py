@@ -34,7 +34,7 @@ def shortfalls(results: StudyResults, target: Precision) -> dict[str, float]:
     # A rate of 0 or 1 has an estimated error of 0, so judge it as if two more had gone each way.
     shrunk = (rows.rejection_rate * count + 2) / (count + 4)
     variances = [shrunk * (1 - shrunk) / count, rows.rejection_mcse**2]
-    nulls = {cell.key: cell.null for cell in results.plan.cells}
+    nulls = {cell.key: cell.null or cell.key for cell in results.plan.cells}
     factors: dict[str, float] = {}
     for key, raw, adjusted in zip(rows.cell, np.maximum(*variances), rows.adjusted_mcse**2, strict=True):
         needs = [(key, raw), *[(key, adjusted), (nulls[key], adjusted)] * (target.of == "adjusted_power")]

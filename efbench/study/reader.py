@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from efbench.arrays import Floats
+from efbench.arrays import Bools, Floats
 from efbench.methods.calibration import pooled_pvalues
 from efbench.methods.contract import Rule, Status
 from efbench.study.plan import Plan
-from efbench.study.store import Piece, Store, Window
+from efbench.study.store import ABSENT, Piece, Store, Window
 
 
 class Reader:
@@ -44,13 +46,28 @@ class Reader:
             yield window
 
 
-def _awaiting(window: Window) -> "np.ndarray":
-    return (window["rule"] == Rule.POOLED) & (window["status"] != Status.FAILED)
+def _awaiting(window: Window) -> Bools:
+    return np.asarray((window["rule"] == Rule.POOLED) & (window["status"] != Status.FAILED))
 
 
-def usable(window: Window) -> "np.ndarray":
+def usable(window: Window) -> Bools:
     """Which replicates are stored and did not fail."""
-    return (window["status"] == Status.OK) | (window["status"] == Status.UNINFORMATIVE)
+    return np.asarray((window["status"] == Status.OK) | (window["status"] == Status.UNINFORMATIVE))
+
+
+def long_form(spans: Iterable[list[Window]], names: Sequence[str], labels: list[str]) -> dict[str, Any]:
+    """Columns with a row per stored replicate. A span is one cell's consecutive windows; `span` numbers them."""
+    parts = []
+    for number, windows in enumerate(spans):
+        stored = np.concatenate([window["status"] for window in windows], axis=1) != ABSENT
+        method, offset = np.nonzero(stored)
+        place = {"span": np.full(method.size, number), "method": method, "replicate": windows[0].piece.start + offset}
+        parts.append(place | {name: np.concatenate([w[name] for w in windows], axis=1)[stored] for name in names})
+    columns = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
+    columns["method"] = np.array(labels, dtype=object)[columns["method"]]
+    for name, kind in (("status", Status), ("rule", Rule)):
+        columns[name] = pd.Categorical.from_codes(columns[name], [member.name.lower() for member in kind])
+    return columns
 
 
 def whole_cells(plan: Plan) -> list[Piece]:

@@ -1,19 +1,19 @@
 """What a study found."""
 
-from collections.abc import Iterable
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from efbench.arrays import Ints
 from efbench.errors import InputError, unknown
-from efbench.methods.contract import Rule, Status
 from efbench.study.measures import measure
 from efbench.study.plan import Cell, Plan
-from efbench.study.reader import Reader, whole_cells
+from efbench.study.reader import Reader, long_form, whole_cells
 from efbench.study.shard import FLOATS
-from efbench.study.store import ABSENT, Piece, Store, Window
+from efbench.study.store import WINDOW, Piece, Store
 from efbench.study.sums import add_up
 
 _LISTED = 5
@@ -103,13 +103,13 @@ class StudyResults:
         spans = [(number, Piece(cell.key, keys, 0, cell.reps)) for number, cell in enumerate(self.plan.cells)]
         return self._replicates(spans, self._labels)
 
-    def head(self, cell: str, method: str, count: int = 5000, start: int = 0) -> pd.DataFrame:
-        """`count` rows of `replicates` for one cell's key and one method's label, reading no more than those."""
+    def head(self, cell: str, method: str, count: int = 5000) -> pd.DataFrame:
+        """The first `count` rows of `replicates` for one cell's key and one method's label, read on their own."""
         if method not in self._labels:
             raise InputError(unknown("method", method, self._labels))
         number = self._numbers[cell]
-        key, stop = self.plan.methods[self._labels.index(method)].key, min(start + count, self.plan.cells[number].reps)
-        return self._replicates([(number, Piece(cell, (key,), start, stop))], [method])
+        key, stop = self.plan.methods[self._labels.index(method)].key, min(max(count, 1), self.plan.cells[number].reps)
+        return self._replicates([(number, Piece(cell, (key,), 0, stop))], [method])
 
     @cached_property
     def missing(self) -> list[Piece]:
@@ -120,7 +120,7 @@ class StudyResults:
     def notes(self) -> list[str]:
         """Sentences that a reader of the tables needs: what is missing, and why a rate is blank."""
         notes = [self._missing_note()] if self.missing else []
-        unresolved = self._measures.unresolved[:, self._methods].any(axis=0)
+        unresolved = [self._measures.unresolved[:, method].any() for method in self._methods]
         if labels := [label for label, blank in zip(self._labels, unresolved, strict=True) if blank]:
             notes.append(
                 f"The stored draws or permutations of {', '.join(labels)} cannot give a p-value as small as "
@@ -154,7 +154,7 @@ class StudyResults:
         labels = {name: np.tile(np.array(values, dtype=object), cells.size) for name, values in within.items()}
         return self._named(np.repeat(cells, len(within["method"])), labels | columns)
 
-    def _named(self, cells: "np.ndarray", columns: dict[str, Any]) -> pd.DataFrame:
+    def _named(self, cells: Ints, columns: dict[str, Any]) -> pd.DataFrame:
         names = {name: column.to_numpy()[cells] for name, column in self._names.items()}
         keys = names.pop("cell")
         return pd.DataFrame(names | columns | {"cell": keys}, copy=False)
@@ -162,30 +162,13 @@ class StudyResults:
     def _replicates(self, spans: list[tuple[int, Piece]], labels: list[str]) -> pd.DataFrame:
         names = (*FLOATS, "status", "rule", "error")
         windows = self._reader.windows((piece for _, piece in spans), names, centred=True)
-        parts = [_long_form(number, piece, windows, names) for number, piece in spans]
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        columns["method"] = np.array(labels, dtype=object)[columns["method"]]
-        for name, kind in (("status", Status), ("rule", Rule)):
-            columns[name] = pd.Categorical.from_codes(columns[name], [member.name.lower() for member in kind])
-        return self._named(columns.pop("number"), columns)
+        columns = long_form((list(islice(windows, len(list(piece.cut(WINDOW))))) for _, piece in spans), names, labels)
+        return self._named(np.array([number for number, _ in spans])[columns.pop("span")], columns)
 
     def __repr__(self) -> str:
         from efbench.study.terminal import format_results
 
         return format_results(self)
-
-
-def _long_form(number: int, piece: Piece, windows: Iterable[Window], names: Iterable[str]) -> dict[str, Any]:
-    """The stored rows of one cell, method by method, taking its windows from the stream."""
-    own = []
-    for window in windows:
-        own.append(window)
-        if window.piece.stop == piece.stop:
-            break
-    stored = np.concatenate([window["status"] for window in own], axis=1) != ABSENT
-    method, replicate = np.nonzero(stored)
-    values = {name: np.concatenate([window[name] for window in own], axis=1)[stored] for name in names}
-    return {"number": np.full(method.size, number), "method": method, "replicate": replicate + piece.start, **values}
 
 
 def cell_columns(cells: list[Cell], parameters: list[str]) -> pd.DataFrame:

@@ -1,11 +1,12 @@
 """Compute what a folder lacks, and store it as it arrives."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from itertools import count
 from math import ceil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import monotonic
 
 from efbench.errors import InputError
@@ -68,7 +69,7 @@ class Runner:
     def _local_engine(self, pieces: list[Piece]) -> Engine:
         """Plug-ins always run in a worker process, where a crash costs one replicate and not the run."""
         trusted = all(self._built_in(piece.cell, method) for piece in pieces for method in piece.methods)
-        jobs = self._resources.jobs or _available_cores()
+        jobs = self._resources.jobs or available_cores()
         if jobs == 1 and trusted:
             return Here()
         self._compile()
@@ -144,7 +145,15 @@ class Runner:
         self._progress.advance(sum(rows.segment.size for rows in outcome.rows), self.schedule.seconds_left() / workers)
 
 
-def _available_cores() -> int:
+@contextmanager
+def scratch_runner(workload: Workload, resources: Resources) -> Iterator[Runner]:
+    """A runner whose results are thrown away afterwards."""
+    with TemporaryDirectory(prefix="efbench-") as folder:
+        Path(folder, SHARDS).mkdir()
+        yield Runner(workload, Path(folder), resources)
+
+
+def available_cores() -> int:
     """Within this process's CPU affinity and its container's quota."""
     from joblib import cpu_count
 

@@ -49,14 +49,18 @@ class Scenario:
     @classmethod
     def read(cls, study: Document, index: int) -> "Scenario":
         place: Place = ("scenarios", index)
-        document, entry, name = study, study.value["scenarios"][index], f"scenario-{index + 1}"
+        entry = study.value["scenarios"][index]
         if isinstance(entry, str):
             with study.blame(place):
                 path = find_scenario(entry, study.path.parent)
-            document = Document.parse(path, read_text(path))
-            entry, name, place = document.value, path.stem, ()
-        spec = document.validate(_adapter("scenario"), entry, place)
-        return cls(spec.name or name, spec, document, place)
+            return cls.from_file(Document.parse(path, read_text(path)))
+        spec = study.validate(_adapter("scenario"), entry, place)
+        return cls(spec.name or f"scenario-{index + 1}", spec, study, place)
+
+    @classmethod
+    def from_file(cls, document: Document) -> "Scenario":
+        spec = document.validate(_adapter("scenario"), document.value)
+        return cls(spec.name or document.path.stem, spec, document, ())
 
     @property
     def _parts(self) -> tuple[str, ...]:

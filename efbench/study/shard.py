@@ -135,8 +135,10 @@ def _joined(segments: list[Segment]) -> list[Segment]:
     for segment in segments[1:]:
         last = joined[-1]
         if (last.cell, last.method, last.stop) == (segment.cell, segment.method, segment.start):
-            totals = {"timed": last.timed + segment.timed, "seconds": last.seconds + segment.seconds}
-            joined[-1] = last._replace(stop=segment.stop, pooled=last.pooled or segment.pooled, **totals)
+            timed, seconds = last.timed + segment.timed, last.seconds + segment.seconds
+            joined[-1] = last._replace(
+                stop=segment.stop, pooled=last.pooled or segment.pooled, timed=timed, seconds=seconds
+            )
         else:
             joined.append(segment)
     return joined

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from efbench.study.folder import SHARDS, notify
 from efbench.study.shard import Columns, Segment, read_columns, read_segments, writer_of
@@ -49,13 +50,17 @@ class Window:
     columns: Columns
     """Arrays of shape (methods, replicates). Besides `status`, a column that holds nothing is left out."""
 
-    def __getitem__(self, name: str) -> "np.ndarray":
+    @classmethod
+    def empty(cls, piece: Piece) -> "Window":
+        return cls(piece, {"status": _blank("status", (len(piece.methods), piece.stop - piece.start))})
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
         if name not in self.columns:
             self.columns[name] = _blank(name, self.columns["status"].shape)
         return self.columns[name]
 
 
-def _blank(name: str, shape: tuple[int, ...]) -> "np.ndarray":
+def _blank(name: str, shape: tuple[int, ...]) -> NDArray[Any]:
     if name in ("status", "rule"):
         return np.full(shape, ABSENT, np.int8)
     return np.full(shape, None if name == "error" else np.nan)
@@ -127,7 +132,7 @@ class Store:
         """Open each shard once for all the pieces. A replicate stored twice is the same both times."""
         windows, copies = [], defaultdict(list)
         for piece in pieces:
-            window = Window(piece, {"status": _blank("status", (len(piece.methods), piece.stop - piece.start))})
+            window = Window.empty(piece)
             windows.append(window)
             for position, method in enumerate(piece.methods):
                 for segment, shard, row in self._index.get((piece.cell, method), ()):

@@ -79,7 +79,7 @@ def _counts(window: Window, ok: Bools) -> dict[str, Floats]:
 def _rejections(window: Window, ok: Bools, alpha: float, pool: Floats) -> dict[str, Floats]:
     rejected = (ok & (window["pvalue"] <= alpha)).astype(float)
     found = _pairs("rejected", rejected, ok)
-    found["pair ok"] = np.full((len(ok), len(ok)), ok.shape[1]) if ok.all() else _cross(ok * 1.0, ok * 1.0)
+    found["pair ok"] = np.full((len(ok), len(ok)), ok.shape[1]) if ok.all() else _cross(ok.astype(float), ok)
     if pool.any():
         low, _, high = levels_around(alpha, pool)[:, :, None]
         near = ok & (window["rule"] == Rule.POOLED) & (window["pvalue"] > low) & (window["pvalue"] <= high)
@@ -100,7 +100,7 @@ def _pairs(name: str, values: Floats, ok: Bools) -> dict[str, Floats]:
     if ok.all():
         first, square = values.sum(axis=1)[:, None], product.diagonal()[:, None]
     else:
-        first, square = _cross(values, ok * 1.0), _cross(values**2, ok * 1.0)
+        first, square = _cross(values, ok), _cross(values**2, ok)
     return {f"pair {name}": first, f"pair {name} square": square, f"pair {name} product": product}
 
 
@@ -135,6 +135,6 @@ def _count(flags: Bools) -> Floats:
     return np.array([np.count_nonzero(row) for row in flags], dtype=float)
 
 
-def _cross(first: Floats, second: Floats) -> Floats:
+def _cross(first: Floats, second: Floats | Bools) -> Floats:
     # Not a matrix product, whose rounding depends on the number of threads.
     return np.asarray(np.einsum("ar,br->ab", first, second))

@@ -5,16 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 from math import isnan
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+import pandas as pd
 from rich.cells import cell_len
 
 from efbench.generate.spec import in_words
 from efbench.report.escape import one_line
-from efbench.study.plan import Cell, ScenarioPlan
-
-if TYPE_CHECKING:
-    from efbench.study.results import StudyResults
+from efbench.study.plan import Cell, Plan, ScenarioPlan
+from efbench.study.results import StudyResults, cell_columns
 
 _GAP = "  "
 _FIELDS = ["rejection_rate", "adjusted_power", "size_inflated", "failed", "reps"]
@@ -30,7 +29,7 @@ class Column(NamedTuple):
         return max(map(cell_len, [self.heading, *self.entries]))
 
 
-def format_results(results: "StudyResults") -> str:
+def format_results(results: StudyResults) -> str:
     plan, summary = results.plan, results.summary
     rows = summary[_FIELDS].itertuples(index=False)
     by_scenario = defaultdict(list)
@@ -47,7 +46,43 @@ def format_results(results: "StudyResults") -> str:
     return "\n".join(one_line(line).rstrip() for line in [*lines, "", *_footnotes(results)])
 
 
-def _footnotes(results: "StudyResults") -> Iterator[str]:
+def format_frame(frame: pd.DataFrame) -> str:
+    """Any small table, with blanks for missing values."""
+    columns = [Column("", str(name), [_plain(value) for value in values]) for name, values in frame.items()]
+    return "\n".join(line.rstrip() for line in _lines(columns)[1:])
+
+
+def format_cells(plan: Plan) -> str:
+    table = cell_columns(plan.cells, plan.parameters).rename(columns={"cell": "key"})
+    table.insert(0, "cell", range(1, len(table) + 1))
+    table["precedence"] = [cell.true_precedence and round(cell.true_precedence, 4) for cell in plan.cells]
+    table["null"] = ["added" if cell.added else "yes" * cell.is_null for cell in plan.cells]
+    return format_frame(table)
+
+
+def format_failures(failures: pd.DataFrame) -> str:
+    hint = "Give --cell and --replicate to see one replicate's results and data."
+    return (
+        f"No replicate failed. {hint}" if failures.empty else f"The first failures:\n{format_frame(failures)}\n\n{hint}"
+    )
+
+
+def format_replicate(cell: Cell, replicate: int, results: pd.DataFrame) -> str:
+    table = results.drop(columns="error").dropna(axis=1, how="all")
+    lines = [one_line(f"Replicate {replicate} of {cell.describe()}"), ""]
+    lines += ["No result is stored." if results.empty else format_frame(table), ""]
+    for label, error in results[["method", "error"]].dropna().itertuples(index=False):
+        lines += [*map(one_line, f"{label} failed:\n{error}".splitlines()), ""]
+    return "\n".join(lines)
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, float):
+        return "" if isnan(value) else f"{value:.6g}"
+    return "" if value is None else one_line(value)
+
+
+def _footnotes(results: StudyResults) -> Iterator[str]:
     summary = results.summary
     if summary.size_inflated.any():
         yield f"* The size is above {results.alpha:g} beyond Monte Carlo error: compare size-adjusted power."
@@ -65,7 +100,7 @@ def _footnotes(results: "StudyResults") -> Iterator[str]:
 def _table(scenario: ScenarioPlan, cells: list[tuple[Cell, dict[str, Any]]], measure: str) -> list[str]:
     raw = measure == "rejection_rate"
     entries: dict[tuple[str, str], dict[tuple[str, ...], str]] = defaultdict(dict)
-    stubs = {}
+    stubs: dict[tuple[str, ...], None] = {}
     for cell, rates in cells:
         levels = (in_words(cell.parameters.get(path, "")) for path in scenario.axes)
         stub = (*levels, "null" if cell.is_null else "" if scenario.axes else "effect")

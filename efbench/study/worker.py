@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from time import perf_counter
 
 import numpy as np
+from numpy.typing import NDArray
 
 import efbench
+from efbench.arrays import Bools
 from efbench.data.sample import Censoring, Sample
 from efbench.errors import InputError
 from efbench.generate.design import Batch, Design
@@ -136,5 +138,5 @@ def _censored_shares(batch: Batch, design: Design) -> Columns:
     return dict(zip(("censored_x", "censored_y", "right_censored"), shares, strict=True))
 
 
-def _count(flags: "np.ndarray") -> "np.ndarray":
-    return np.einsum("ij->i", flags.view(np.uint8), dtype=np.uint32)
+def _count(flags: Bools) -> NDArray[np.uint32]:
+    return np.asarray(np.einsum("ij->i", flags.view(np.uint8), dtype=np.uint32))

@@ -1,0 +1,127 @@
+"""The commands that help to write and to plan a study."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from efbench.cli.studies import Jobs, Plugins, Reps, Scheduler, Study
+from efbench.errors import InputError
+
+if TYPE_CHECKING:
+    from efbench.study.forecast import Forecast
+
+commands = typer.Typer()
+
+
+@commands.command()
+def check(study: Study, reps: Reps = None, plugin: Plugins = None) -> None:
+    """Validate a study, list its cells and estimate its run time."""
+    from efbench.report.escape import one_line
+    from efbench.study.forecast import forecast
+    from efbench.study.load import load_study
+    from efbench.study.terminal import format_cells
+
+    loaded = load_study(study, reps, plugin or ())
+    plan, target = loaded.plan, loaded.precision
+    length = f"to an error of {target.mcse:g}" if target else f"{plan.cells[0].reps:,} replicates"
+    print(one_line(f"{plan.name} is valid: {len(plan.cells):,} cells, {len(plan.methods)} methods, {length}"))
+    print(f"\n{format_cells(plan)}\n", flush=True)
+    for line in _cost_lines(forecast(loaded)):
+        print(one_line(line))
+
+
+def _cost_lines(cost: "Forecast") -> list[str]:
+    from efbench.study.runner import available_cores
+
+    total, cores = sum(cost.seconds.values()) + cost.drawing_seconds, available_cores()
+    return [
+        f"Estimated run time: about {_duration(total / cores)} with --jobs {cores}, besides start-up and the report",
+        *(f"  {label}: {_duration(seconds)} on one core" for label, seconds in cost.seconds.items()),
+        *(f"{label} failed in a short trial: {error}" for label, error in cost.errors.items()),
+    ]
+
+
+def _duration(seconds: float) -> str:
+    size, unit = next(pair for pair in ((86_400, "days"), (3600, "h"), (60, "min"), (0, "s")) if seconds >= 2 * pair[0])
+    return f"{float(f'{seconds / (size or 1):.2g}'):g} {unit}"
+
+
+@commands.command()
+def samplesize(
+    study: Study,
+    power: Annotated[float, Option(metavar="P", help="The power to reach.")] = 0.9,
+    precision: Annotated[float, Option(metavar="SHARE", help="The interval's half-width, as a share of n.")] = 0.02,
+    max_n: Annotated[int, Option(metavar="N", help="The most to try in the larger arm.")] = 20_000,
+    as_json: Annotated[bool, Option("--json", help="Print a list with one object per cell and method.")] = False,
+    jobs: Jobs = None,
+    plugin: Plugins = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Find the smallest sample size that reaches a power."""
+    import pandas as pd
+
+    from efbench.study.samplesize import sample_size
+    from efbench.study.terminal import format_frame
+
+    records = sample_size(
+        study, power, precision=precision, max_n=max_n, jobs=jobs, plugins=plugin or (), scheduler=scheduler
+    )
+    if as_json:
+        print(json.dumps(records, indent=2))
+        return
+    table = pd.DataFrame([_readable(record) for record in records], dtype=object).dropna(axis=1, how="all")
+    parameters = [column for column in table if "." in column or column in ("x", "y", "censoring", "generator")]
+    table = table[list(dict.fromkeys(["scenario", *parameters, *table]))]
+    print(f"The smallest sample sizes for power {power:g}\n\n{format_frame(table)}")
+
+
+def _readable(record: dict[str, Any]) -> dict[str, Any]:
+    ends = record["n_x_interval"]
+    shown = record | {"n_x_interval": ends and f"{ends[0]} to {ends[1] or 'any'}", "n_x": record["n_x"] or "-"}
+    return {"95% interval" if key == "n_x_interval" else key: shown[key] for key in shown if key != "size_inflated"}
+
+
+@commands.command()
+def new(name: Annotated[Path, Argument(metavar="NAME", help="The study's name, or its file's.")]) -> None:
+    """Write a commented study to edit, and a schema for your editor."""
+    from importlib.resources import files
+
+    from efbench.study.schema import study_schema
+
+    path = name if name.suffix in (".yaml", ".yml") else Path(f"{name}.yaml")
+    if path.exists():
+        raise InputError(f"{path} exists already; choose another name")
+    template = files("efbench.study").joinpath("template.yaml").read_text(encoding="utf-8")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.with_name("study.schema.json").write_text(json.dumps(study_schema(), indent=1), encoding="utf-8")
+    path.write_text(template.replace("NAME", json.dumps(path.stem, ensure_ascii=False)), encoding="utf-8")
+    print(f"Wrote {path}. Edit it, then try it with `efbench check` and run it with `efbench run`.")
+
+
+@commands.command()
+def schema() -> None:
+    """Print the JSON Schema of study files."""
+    from efbench.study.schema import study_schema
+
+    print(json.dumps(study_schema(), indent=1))
+
+
+@commands.command("list")
+def list_(plugin: Plugins = None) -> None:
+    """List the bundled studies and scenarios, and the methods."""
+    import shutil
+    import textwrap
+
+    from efbench.report.escape import one_line
+    from efbench.study.catalogue import catalogue
+
+    sections, width = catalogue(plugin or ()), max(60, shutil.get_terminal_size((120, 0)).columns)
+    indent = 4 + max(len(name) for entries in sections.values() for name in entries)
+    for heading, entries in sections.items():
+        print(heading)
+        for name, about in entries.items():
+            print(textwrap.fill(one_line(f"  {name:<{indent - 2}}{about}"), width, subsequent_indent=" " * indent))
+        print()
