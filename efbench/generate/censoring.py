@@ -16,6 +16,7 @@ from efbench.generate.family import Family
 from efbench.generate.fraction import moved
 from efbench.generate.law import Law, Shape
 from efbench.generate.spec import Count, NonNegative, Number, Positive, Share, Spec
+from efbench.kernels.variates import censor_right
 
 Time = Annotated[
     Annotated[Number, Tag("<number>")] | Annotated[Distribution, Tag("<law>")],
@@ -79,7 +80,9 @@ class Right(OneSided):
 
     def observe(self, values: Floats, rng: Generator, x: Family) -> Sample:
         limits = self._limits(rng, values.shape, x)
-        return Sample(np.minimum(values, limits), np.where(values > limits, np.inf, values))
+        lower = limits if isinstance(limits, np.ndarray) else np.full(values.shape, limits)
+        censor_right(values.reshape(-1), lower.reshape(-1))
+        return Sample(lower, values)
 
     @property
     def ends(self) -> bool:

@@ -14,6 +14,13 @@ from efbench.generate.family import Discrete, Family
 from efbench.generate.law import ROUNDING, Shape, stretch
 from efbench.generate.pilot import read_pilot
 from efbench.generate.spec import Count, NonNegative, Number, Positive, Probability
+from efbench.kernels.variates import fill_normal
+
+
+def _normals(rng: Generator, shape: Shape, mean: float, sd: float) -> Floats:
+    values = np.empty(shape)
+    fill_normal(rng.bit_generator.random_raw(4), mean, sd, values.reshape(-1))
+    return values
 
 
 class Normal(Family):
@@ -28,7 +35,7 @@ class Normal(Family):
         return np.asarray(self.mean + self.sd * special.ndtri(p))
 
     def _draw(self, rng: Generator, shape: Shape) -> Floats:
-        return stretch(rng.standard_normal(shape), self.sd, self.mean)
+        return _normals(rng, shape, self.mean, self.sd)
 
 
 class StudentT(Family):
@@ -91,7 +98,7 @@ class LogNormal(Family):
         return np.asarray(np.exp(self.meanlog + self.sdlog * special.ndtri(p)))
 
     def _draw(self, rng: Generator, shape: Shape) -> Floats:
-        return np.exp(stretch(rng.standard_normal(shape), self.sdlog, self.meanlog))
+        return np.exp(_normals(rng, shape, self.meanlog, self.sdlog))
 
 
 class Gamma(Family):

@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 from time import perf_counter
 
 import numpy as np
-from numpy.typing import NDArray
 
 import efbench
-from efbench.arrays import Bools
-from efbench.data.sample import Censoring, Sample
+from efbench.data.sample import Censoring
 from efbench.errors import InputError
 from efbench.generate.design import Batch, Design
+from efbench.kernels.variates import count_censored
 from efbench.methods.contract import PRECEDENCE, Request, Results, Rule, Status
 from efbench.methods.testing import run_method_safely
 from efbench.study.keys import method_seeds, stream
@@ -129,14 +128,9 @@ def _censored_shares(batch: Batch, design: Design) -> Columns:
     """Of each arm, the share not observed exactly; and of both together, the share that is right-censored."""
     if not design.kinds:
         return {}
-    arms: tuple[Sample, ...] = batch.x, batch.y
-    inexact = [_count(arm.lower != arm.upper) for arm in arms]
-    right = inexact if design.kinds == Censoring.RIGHT else [_count(arm.upper == np.inf) for arm in arms]
-    shares = inexact[0] / design.n_x, inexact[1] / design.n_y, (right[0] + right[1]) / (design.n_x + design.n_y)
-    for share in shares:
-        share[list(batch.errors)] = np.nan
-    return dict(zip(("censored_x", "censored_y", "right_censored"), shares, strict=True))
-
-
-def _count(flags: Bools) -> NDArray[np.uint32]:
-    return np.asarray(np.einsum("ij->i", flags.view(np.uint8), dtype=np.uint32))
+    x, y = counts = np.empty((2, 2, len(batch.x.lower)))
+    count_censored(batch.x.lower, batch.x.upper, x)
+    count_censored(batch.y.lower, batch.y.upper, y)
+    counts[:, :, list(batch.errors)] = np.nan
+    right = (x[1] + y[1]) / (design.n_x + design.n_y)
+    return {"censored_x": x[0] / design.n_x, "censored_y": y[0] / design.n_y, "right_censored": right}
