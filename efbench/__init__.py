@@ -10,6 +10,7 @@ _HOMES = {
     "Comparison": "efbench.methods.comparison",
     "InputError": "efbench.errors",
     "Sample": "efbench.data.sample",
+    "band": "efbench.models.posterior",
     "compare": "efbench.methods.comparison",
     "fit": "efbench.models.fitting",
     "read_arms": "efbench.data.arms",

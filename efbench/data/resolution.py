@@ -1,22 +1,126 @@
-"""The resolution at which both arms were observed: two values that the data cannot order are a tie."""
+"""The resolution at which both arms were observed: two values that the data cannot order are a tie.
 
+Left to the prior, the order of such values would decide the test. One partition of the line covers the end of
+follow-up, detection limits, visit schedules and discrete values.
+"""
+
+from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
 
-from efbench.arrays import Floats
+from efbench.arrays import Bools, Floats
 from efbench.data.sample import Sample
 
 AT_RISK = 10
+_REPEATS = 3
+_CROWD = 8
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """Values at or below `floor` are tied, and so are those above `horizon`."""
+
+    floor: float = -np.inf
+    horizon: float = np.inf
+    edges: Floats | None = None
+    """Where visits or discrete values limit the resolution between the two: the edges of the cells."""
+
+    def bounded(self, points: Floats) -> Floats:
+        """The edges of a partition at `points`, with the floor and the horizon in force."""
+        edges = np.unique(np.clip(np.append(points, [self.floor, self.horizon]), self.floor, self.horizon))
+        return edges[np.isfinite(edges)]
+
+    @property
+    def unlimited(self) -> bool:
+        return self.edges is None and self.floor == -np.inf and self.horizon == np.inf
+
+
+def precedence_over_cells(cdf_x: Floats, cdf_y: Floats) -> Floats:
+    """P(X < Y) + ½ P(X and Y share a cell), from both distribution functions at the edges, along the last axis."""
+    # Summed as the distance from ½, so that equal distributions give exactly ½.
+    if not cdf_x.shape[-1]:
+        return np.full(cdf_x.shape[:-1], 0.5)
+    gap = cdf_x - cdf_y
+    inner = np.einsum("...j,...j", gap[..., :-1], cdf_y[..., 1:]) - np.einsum(
+        "...j,...j", gap[..., 1:], cdf_y[..., :-1]
+    )
+    return np.asarray(np.clip(0.5 + (inner + gap[..., -1]).astype(np.float64) / 2, 0, 1))
 
 
 def default_horizons(x: Sample, y: Sample) -> Floats:
     """For each row of two batches, the earliest time at which an arm whose follow-up ends runs short; else inf."""
-    return np.minimum(_runs_short(x), _runs_short(y))
+    return np.minimum(_runs_short(x.lower, x.upper), _runs_short(y.lower, y.upper))
 
 
-def _runs_short(arm: Sample) -> Floats:
-    """When an arm falls to about `AT_RISK` at risk, or a quarter of a small arm; inf if none of it is censored."""
-    keep = min(AT_RISK, ceil(arm.n / 4))
-    last = np.partition(arm.lower, arm.n - keep, axis=-1)[..., arm.n - keep]
-    return np.where((arm.upper == np.inf).any(axis=-1), last, np.inf)
+def default_floors(x: Sample, y: Sample) -> Floats:
+    """The same from below, for detection limits; else -inf."""
+    return np.maximum(-_runs_short(-x.upper, -x.lower), -_runs_short(-y.upper, -y.lower))
+
+
+def _runs_short(lower: Floats, upper: Floats) -> Floats:
+    """When an arm falls to `AT_RISK` at risk, or to a quarter of a small arm; inf if none of it is censored."""
+    open_ended = upper == np.inf
+    if not open_ended.any():
+        return np.full(lower.shape[:-1], np.inf)
+    rank = lower.shape[-1] - min(AT_RISK, ceil(lower.shape[-1] / 4))
+    last = np.partition(np.where(open_ended, lower, upper), rank, axis=-1)[..., rank]
+    return np.where(open_ended.any(axis=-1), last, np.inf)
+
+
+def visit_edges(x: Sample, y: Sample) -> Floats | None:
+    """The times that both arms resolve; None if exact values resolve every time."""
+    ends = [_finite_ends(arm) for arm in (x, y)]
+    coarse = [_coarse_rows(arm) for arm in (x, y)]
+    if not (coarse[0].n or coarse[1].n):
+        return None
+    times = np.union1d(*ends)
+    shared = _resolves(x, coarse[0], ends[0], ends[1], times) & _resolves(y, coarse[1], ends[1], ends[0], times)
+    # Schedules that never meet say something only through the order of their visits, so every visit is needed.
+    shared_visits = shared & (times > times[0]) if times.size else shared
+    return times[shared] if shared_visits.any() else times
+
+
+def _finite_ends(arm: Sample) -> Floats:
+    ends = np.concatenate([arm.lower[~arm.exact], arm.upper])
+    return np.sort(ends[np.isfinite(ends)])
+
+
+def _coarse_rows(arm: Sample) -> Sample:
+    """The rows known from visits alone. Beside exact values, a left-censored one is the floor's concern."""
+    exact = arm.exact
+    return arm[~exact & (arm.upper < np.inf) & ((arm.lower > -np.inf) | ~exact.any())]
+
+
+def _resolves(arm: Sample, coarse: Sample, own: Floats, other: Floats, times: Floats) -> Bools:
+    """An arm resolves its own visits, times that it mostly sees exactly, and gaps that hold few of the other's visits."""
+    covering = np.searchsorted(np.sort(coarse.lower), times) - np.searchsorted(np.sort(coarse.upper), times, "right")
+    fenced = np.concatenate([[-np.inf], own, [np.inf]])
+    after = np.searchsorted(fenced, times)
+    crowd = np.searchsorted(other, fenced[after]) - np.searchsorted(other, fenced[after - 1], "right")
+    few = crowd <= _CROWD * max(1, other.size / max(own.size, 1))
+    return np.asarray((fenced[after] == times) | (covering <= 4 * np.count_nonzero(arm.exact)) | few)
+
+
+def discrete_cells(pooled: Sample) -> tuple[Sample, float]:
+    """Widen each much-repeated exact value to a cell that reaches halfway to its neighbours, or to infinity.
+
+    A continuous model would collapse onto such a value. Also returns the chance that two observations share a cell.
+    """
+    exact = pooled.exact
+    values, which, counts = np.unique(pooled.lower[exact], return_inverse=True, return_counts=True)
+    repeated = counts >= _REPEATS
+    if not repeated.any():
+        return pooled, 0.0
+    if 2 * counts[repeated].sum() >= counts.sum():
+        repeated[:] = True
+    halfway = np.concatenate([[-np.inf], values[:-1] / 2 + values[1:] / 2, [np.inf]])
+    # An outermost value has no neighbour, but censored rows beyond it must stay beyond it.
+    if (below := pooled.upper[pooled.upper < values[0]]).size:
+        halfway[0] = below.max()
+    if (above := pooled.lower[(pooled.lower >= values[-1]) & ~exact]).size:
+        halfway[-1] = above.min()
+    lower, upper = pooled.lower.copy(), pooled.upper.copy()
+    lower[exact] = np.where(repeated, halfway[:-1], values)[which]
+    upper[exact] = np.where(repeated, halfway[1:], values)[which]
+    return Sample(lower, upper), float(((counts[repeated] / pooled.n) ** 2).sum())

@@ -122,7 +122,7 @@ def directed(statistic: Floats, alternative: Alternative) -> Floats:
     """The statistic, turned so that more is more evidence for the alternative."""
     if alternative == "two-sided":
         return np.abs(statistic)
-    return statistic if alternative == "less" else -statistic
+    return statistic if alternative == "less" else np.negative(statistic)
 
 
 def pvalue_from_tails(less: Floats, greater: Floats, alternative: Alternative) -> Floats:

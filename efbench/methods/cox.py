@@ -8,11 +8,12 @@ import numpy as np
 from pydantic import model_validator
 
 from efbench.arrays import Floats
+from efbench.data.risk import risk_table, sorted_keys
 from efbench.data.sample import Sample
 from efbench.methods.asymptotic import normal_pvalue, wald_interval
 from efbench.methods.contract import Request, Results
+from efbench.methods.horizons import horizons_of
 from efbench.methods.logrank import LogRank
-from efbench.methods.ranking import horizons_of, risk_table, sorted_keys
 
 
 class Cox(LogRank):

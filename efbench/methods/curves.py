@@ -4,12 +4,13 @@ import numpy as np
 from pydantic import Field
 
 from efbench.arrays import Bools, Floats
+from efbench.data.risk import empty_table, known_until, sorted_keys
 from efbench.data.sample import Censoring, Sample
 from efbench.kernels.curves import restricted_means, restricted_precedences
 from efbench.kernels.tally import ROUNDING
 from efbench.methods.asymptotic import least_variance, mark_failed, precedence_interval, wald_interval, z_test
 from efbench.methods.contract import PRECEDENCE, Method, Request, Results
-from efbench.methods.ranking import Horizon, empty_table, horizons_of, sorted_keys, stated
+from efbench.methods.horizons import Horizon, horizons_of, stated
 
 _ENOUGH_EVENTS = 15
 _ENOUGH_PER_ARM = 30
@@ -35,7 +36,7 @@ class RestrictedMean(CurveTest):
     estimand = "restricted mean difference"
 
     def evaluate(self, x: Sample, y: Sample, request: Request) -> Results:
-        known, last = _known_until(x, y), (x.lower.max(axis=1), y.lower.max(axis=1))
+        known, last = known_until(x, y), (x.lower.max(axis=1), y.lower.max(axis=1))
         if self.horizon == "auto":
             horizons = np.minimum(*last)
         elif self.horizon == "none":
@@ -62,7 +63,7 @@ class KaplanMeierPrecedence(CurveTest):
     estimand = PRECEDENCE
 
     def evaluate(self, x: Sample, y: Sample, request: Request) -> Results:
-        known, horizons = _known_until(x, y), horizons_of(self.horizon, x, y)
+        known, horizons = known_until(x, y), horizons_of(self.horizon, x, y)
         if isinstance(self.horizon, str):
             horizons = np.minimum(horizons, known)
         keys = sorted_keys(x, y, horizons)
@@ -88,17 +89,6 @@ class KaplanMeierPrecedence(CurveTest):
         events = sum((arm.exact & (arm.lower <= horizons)).sum(axis=1) for arm in (x, y))
         smaller = min(x.n, y.n)
         return np.asarray((events * smaller / (x.n + y.n) < _ENOUGH_EVENTS) | (smaller < _ENOUGH_PER_ARM))
-
-
-def _known_until(x: Sample, y: Sample) -> Floats:
-    """The earliest time at which a curve stops short of 0; inf if both reach it."""
-    return np.minimum(_stops_short(x), _stops_short(y))
-
-
-def _stops_short(arm: Sample) -> Floats:
-    last = arm.lower.max(axis=1)
-    last_censored = np.where(arm.upper == np.inf, arm.lower, -np.inf).max(axis=1)
-    return np.where(last_censored >= last - ROUNDING * np.abs(last), last, np.inf)
 
 
 def _empty_curves(keys: Floats) -> Floats:

@@ -4,11 +4,12 @@ import numpy as np
 from pydantic import Field
 
 from efbench.arrays import Floats
+from efbench.data.risk import empty_table, sorted_keys
 from efbench.data.sample import Censoring, Sample
 from efbench.kernels.logrank import weighted_scores
 from efbench.methods.asymptotic import z_test
 from efbench.methods.contract import Method, Request, Results
-from efbench.methods.ranking import Horizon, empty_table, horizons_of, sorted_keys, stated
+from efbench.methods.horizons import Horizon, horizons_of, stated
 
 Powers = tuple[float, float, float]
 """(a, ρ, γ) in the weight nᵃ S(t−)^ρ (1 − S(t−))^γ."""

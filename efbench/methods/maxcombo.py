@@ -5,12 +5,13 @@ from functools import cache
 import numpy as np
 
 from efbench.arrays import Bools, Floats
+from efbench.data.risk import sorted_keys
 from efbench.data.sample import Sample
 from efbench.kernels.maxnormal import largest_normal_tails
 from efbench.methods.asymptotic import mark_uninformative, standardised
 from efbench.methods.contract import Alternative, Request, Results, directed
+from efbench.methods.horizons import horizons_of, stated
 from efbench.methods.logrank import HazardTest, Powers, logrank_scores
-from efbench.methods.ranking import horizons_of, sorted_keys, stated
 
 # The first weight is the sum of the next two, so the four scores span three dimensions.
 _WEIGHTS: list[Powers] = [(0, 0, 0), (0, 0, 1), (0, 1, 0), (0, 1, 1)]

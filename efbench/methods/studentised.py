@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import binom, stdtr, stdtrit
 
 from efbench.arrays import Floats
+from efbench.data.risk import sorted_keys
 from efbench.data.sample import Sample
 from efbench.errors import InputError
 from efbench.kernels.tally import ROUNDING
 from efbench.methods.asymptotic import distribution_free_interval, least_variance, mark_uninformative
 from efbench.methods.contract import PRECEDENCE, Method, Request, Results, Rule, directed
-from efbench.methods.ranking import sorted_keys
 from efbench.methods.wilcoxon import placements
 
 

@@ -9,13 +9,13 @@ from pydantic import Field
 from scipy.special import ndtr
 
 from efbench.arrays import Floats
+from efbench.data.risk import empty_table, risk_table, sorted_keys
 from efbench.data.sample import Sample
 from efbench.errors import InputError
 from efbench.kernels.ranks import placement_sums
 from efbench.kernels.tally import EVENTS_X, EVENTS_Y
 from efbench.methods.asymptotic import mark_uninformative, precedence_interval, standardised, wald_interval
 from efbench.methods.contract import PRECEDENCE, Alternative, Method, Request, Results, Rule, directed
-from efbench.methods.ranking import empty_table, risk_table, sorted_keys
 
 _EXACT_BELOW = 50
 _MOST_EXACT_STEPS = 4e9

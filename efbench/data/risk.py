@@ -1,0 +1,39 @@
+"""Order batches of complete or right-censored data for the kernels that work on a risk table."""
+
+import numpy as np
+
+from efbench.arrays import Floats
+from efbench.data.sample import Sample
+from efbench.kernels.tally import ROUNDING, TABLE_ROWS, pack, tally
+
+
+def sorted_keys(x: Sample, y: Sample, horizons: Floats | None = None) -> Floats:
+    """Each row's pooled observations, packed and sorted."""
+    rows = len(x.lower)
+    horizons = np.full(rows, np.inf) if horizons is None else horizons
+    keys = np.empty((rows, x.n + y.n))
+    for index, (arm, start) in enumerate([(x, 0), (y, x.n)]):
+        pack(np.ascontiguousarray(arm.lower), np.ascontiguousarray(arm.upper), horizons, index, start, keys)
+    keys.sort(axis=1)
+    return keys
+
+
+def empty_table(keys: Floats) -> Floats:
+    return np.empty((TABLE_ROWS, keys.shape[-1]))
+
+
+def risk_table(keys: Floats, n_x: int) -> Floats:
+    """One data set's event times, numbers at risk in X and Y, and events in X and Y."""
+    table = empty_table(keys)
+    return table[:, : tally(keys, n_x, table)]
+
+
+def known_until(x: Sample, y: Sample) -> Floats:
+    """The earliest time at which a curve stops short of 0; inf if both reach it."""
+    return np.minimum(_stops_short(x), _stops_short(y))
+
+
+def _stops_short(arm: Sample) -> Floats:
+    last = arm.lower.max(axis=1)
+    last_censored = np.where(arm.upper == np.inf, arm.lower, -np.inf).max(axis=1)
+    return np.where(last_censored >= last - ROUNDING * np.abs(last), last, np.inf)

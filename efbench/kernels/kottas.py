@@ -1,0 +1,225 @@
+"""Kottas's stochastic precedence model, by a partly collapsed blocked Gibbs sampler.
+
+    x ~ N(θ, σ₁²),   y ~ N(max(θ′, φ), σ₂²),   θ, θ′ ~ G₁,   φ ~ G₂,   G_l ~ DP(α_l, N(μ_l, τ_l²)),
+
+with normal, inverse gamma and gamma priors on μ_l, τ_l², σ_l² and α_l. With σ₁ = σ₂ it is the stochastic order model.
+The posterior has two regimes: G₂ lies below G₁ and the arms coincide, or it does not. Proposing all of G₂ afresh from
+its prior, with the labels summed out, crosses between them.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from efbench.arrays import Floats
+from efbench.kernels.allocation import MIXTURE, Mixture, Rows, allocate, prepare_densities, weighted_density
+from efbench.kernels.jit import kernel
+from efbench.kernels.maxima import (
+    PROCESS,
+    Process,
+    ProcessPrior,
+    add_winners,
+    draw_losers,
+    draw_process,
+    keep_occupied,
+    move_atom,
+    sort_atoms,
+)
+from efbench.kernels.mixtures import Draws, record
+from efbench.kernels.random import Generator, fill_normals, gammas, uniform
+from efbench.kernels.regression import Regression, draw_coefficients
+from efbench.kernels.simd import WIDTH, lane, lane_numbers, lanes, load, total, where
+from efbench.kernels.special import LN2, log2
+
+PARAMETERS = tuple(f"{name}_{arm}" for arm in "xy" for name in ("alpha", "mu", "tau2", "sigma2"))
+_PROPOSALS = 2
+_FIRST_ATOMS = 4
+
+STATE = np.dtype(
+    [
+        ("sigma2", "f8", 2),
+        *((name, PROCESS) for name in ("theta", "phi", "proposal")),
+        *((name, MIXTURE) for name in ("x", "y")),
+    ],
+    align=True,
+)
+State = Any
+"""A record of type `STATE`."""
+
+
+class Prior(NamedTuple):
+    theta: ProcessPrior
+    phi: ProcessPrior
+    sigma2: tuple[tuple[float, float], tuple[float, float]]
+    one_variance: bool
+
+
+class Data(NamedTuple):
+    rows: tuple[Rows, Rows]
+    regression: Regression
+    urn: NDArray[np.int32]
+    """Room for one entry per observation."""
+
+
+@kernel()
+def start(rng: Generator, data: Data, prior: Prior, state: State) -> None:
+    """Begin with each process on a few of its arm's rows, and the other parameters near their priors' centres."""
+    for arm in range(2):
+        process, own = (state.phi, prior.phi) if arm else (state.theta, prior.theta)
+        rows = data.rows[arm]
+        process.alpha, process.mu, process.tau2 = own.alpha[0] / own.alpha[1], own.mu[0], own.tau2[1] / own.tau2[0]
+        process.size = _FIRST_ATOMS
+        for k in range(_FIRST_ATOMS):
+            # Never quite at a row, so that no two atoms tie.
+            process.atom[k] = rows.value[int(uniform(rng) * rows.n)] + 1e-3 * uniform(rng)
+            process.weight[k] = 1 / _FIRST_ATOMS
+        sort_atoms(process)
+        state.sigma2[arm] = prior.sigma2[arm][1] / prior.sigma2[arm][0]
+    state.proposal.alpha = state.proposal.tau2 = 1
+    _set_mixtures(state, state.phi)
+
+
+@kernel()
+def sample(
+    rng: Generator,
+    data: Data,
+    prior: Prior,
+    state: State,
+    draws: tuple[Draws, Draws],
+    trace: Floats,
+    first: int,
+    stop: int,
+    thin: int,
+) -> int:
+    """Fill the draws from `first` to `stop`, `thin` sweeps apart; returns where it stopped, sooner if `draws` is full."""
+    for draw in range(first, stop):
+        if not (record(state.x, draws[0], draw) and record(state.y, draws[1], draw)):
+            return draw
+        for arm in range(2):
+            process, row = state.phi if arm else state.theta, trace[draw, 4 * arm :]
+            row[0], row[1], row[2], row[3] = process.alpha, process.mu, process.tau2, state.sigma2[arm]
+        for i, coefficient in enumerate(data.regression.beta):
+            trace[draw, 8 + i] = coefficient
+        for _ in range(thin):
+            _sweep(rng, data, prior, state)
+    return stop
+
+
+@kernel(inline=True)
+def _sweep(rng: Generator, data: Data, prior: Prior, state: State) -> None:
+    x, y = data.rows
+    allocate(rng, x, state.x)
+    allocate(rng, y, state.y)
+    _count_winners(state)
+    _move_atoms(rng, state)
+    _draw_variances(rng, x.n, y.n, prior, state)
+    if data.regression.beta.size:
+        draw_coefficients(rng, data.regression, data.rows, state.x, state.y)
+    keep_occupied(state.theta)
+    keep_occupied(state.phi)
+    draw_losers(rng, state.theta, state.phi, data.urn)
+    draw_losers(rng, state.phi, state.theta, data.urn)
+    draw_process(rng, state.theta, prior.theta, x.n + y.n)
+    draw_process(rng, state.phi, prior.phi, y.n)
+    _propose_second_process(rng, y, prior, state)
+
+
+@kernel()
+def _set_mixtures(state: State, phi: Process) -> None:
+    theta, x, y = state.theta, state.x, state.y
+    x.size, y.size = theta.size, 0
+    for k in range(theta.size):
+        x.weight[k], x.mean[k], x.sd[k] = theta.weight[k], theta.atom[k], math.sqrt(state.sigma2[0])
+    add_winners(theta, phi, True, math.sqrt(state.sigma2[1]), y)
+    add_winners(phi, theta, False, math.sqrt(state.sigma2[1]), y)
+
+
+@kernel(inline=True)
+def _count_winners(state: State) -> None:
+    for process in (state.theta, state.phi):
+        for k in range(process.size):
+            process.count[k] = process.wins[k] = state.y.count[process.slot[k]] if process.slot[k] >= 0 else 0
+    for k in range(state.theta.size):
+        state.theta.count[k] += state.x.count[k]
+
+
+@kernel(inline=True)
+def _move_atoms(rng: Generator, state: State) -> None:
+    """Move each occupied atom, and its mixtures' tallies with it."""
+    x, y = state.x, state.y
+    for is_theta in (True, False):
+        own, other = (state.theta, state.phi) if is_theta else (state.phi, state.theta)
+        fill_normals(rng, own.variates, own.size)
+        for k in range(own.size):
+            if not own.count[k]:
+                continue
+            # Precision, and the precision-weighted distance from the atom, of the base measure and each arm's rows.
+            precision, pull = 1 / own.tau2, (own.mu - own.atom[k]) / own.tau2
+            if is_theta:
+                precision, pull = precision + x.count[k] / state.sigma2[0], pull + x.sum[k] / state.sigma2[0]
+            if own.wins[k]:
+                precision, pull = precision + own.wins[k] / state.sigma2[1], pull + y.sum[own.slot[k]] / state.sigma2[1]
+            move_atom(rng, own, other, k, own.atom[k] + pull / precision + own.variates[k] / math.sqrt(precision))
+            if is_theta:
+                _recentre(x, k, own.atom[k])
+            if own.wins[k]:
+                _recentre(y, own.slot[k], own.atom[k])
+
+
+@kernel(inline=True)
+def _recentre(mixture: Mixture, k: int, mean: float) -> None:
+    step = mean - mixture.mean[k]
+    mixture.squares[k] += step * (step * mixture.count[k] - 2 * mixture.sum[k])
+    mixture.mean[k] = mean
+
+
+@kernel(inline=True)
+def _draw_variances(rng: Generator, n_x: int, n_y: int, prior: Prior, state: State) -> None:
+    """σ² ~ InverseGamma(shape + n/2, scale + Σ residual² / 2)."""
+    squares_x, squares_y = 0.0, 0.0
+    for k in range(state.x.size):
+        squares_x += state.x.squares[k]
+    for k in range(state.y.size):
+        squares_y += state.y.squares[k]
+    if prior.one_variance:
+        n_x, squares_x = n_x + n_y, squares_x + squares_y
+    (shape_x, scale_x), (shape_y, scale_y) = prior.sigma2
+    variates = gammas(rng, where(lane_numbers() == 0, shape_x + n_x / 2, shape_y + n_y / 2))
+    state.sigma2[0] = min((scale_x + squares_x / 2) / lane(variates, 0), 1e20)
+    state.sigma2[1] = min((scale_y + squares_y / 2) / lane(variates, 1), 1e20)
+    if prior.one_variance:
+        state.sigma2[1] = state.sigma2[0]
+    state.x.sd[0], state.y.sd[0] = math.sqrt(state.sigma2[0]), math.sqrt(state.sigma2[1])
+
+
+@kernel(inline=True)
+def _propose_second_process(rng: Generator, rows: Rows, prior: Prior, state: State) -> None:
+    """Independence Metropolis–Hastings from the prior of (α₂, μ₂, τ₂², G₂): the ratio is the likelihood ratio."""
+    phi, proposal = state.phi, state.proposal
+    _set_mixtures(state, phi)
+    current = _log_likelihood(rows, state.y)
+    for _ in range(_PROPOSALS):
+        proposal.size = 0
+        draw_process(rng, proposal, prior.phi, rows.n)
+        _set_mixtures(state, proposal)
+        proposed = _log_likelihood(rows, state.y)
+        if math.log(uniform(rng)) < proposed - current:
+            current = proposed
+            phi.size, phi.alpha, phi.mu, phi.tau2 = proposal.size, proposal.alpha, proposal.mu, proposal.tau2
+            for k in range(proposal.size):
+                phi.atom[k], phi.weight[k] = proposal.atom[k], proposal.weight[k]
+    _set_mixtures(state, phi)
+
+
+@kernel()
+def _log_likelihood(rows: Rows, mixture: Mixture) -> float:
+    prepare_densities(mixture)
+    whole = 0.0
+    for start in range(0, rows.n, WIDTH):
+        values, density = load(rows.value, start), lanes(0.0)
+        for k in range(mixture.size):
+            density += weighted_density(mixture, k, values)
+        whole += total(where(lane_numbers() < rows.n - start, log2(density), 0.0))
+    return whole * LN2

@@ -1,0 +1,111 @@
+"""Random numbers for the samplers: eight xoshiro128+ streams side by side, and one splitmix64 stream for scalars."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from efbench.arrays import Singles
+from efbench.kernels.jit import kernel
+from efbench.kernels.simd import WIDTH, Lanes, flags, lane_numbers, lanes, load, reinterpret, sqrt, store, where
+from efbench.kernels.special import LN2, exp2, log2, normal_quantile
+
+GENERATOR = np.dtype([("words", "u4", 4 * WIDTH), ("counter", "u8")], align=True)
+Generator = Any
+"""A record of type `GENERATOR`."""
+
+_ONE_BITS = 0x3F800000
+
+
+@kernel(inline=True)
+def _splitmix(rng: Generator) -> np.uint64:
+    rng.counter += np.uint64(0x9E3779B97F4A7C15)
+    bits = (rng.counter ^ (rng.counter >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.uint64(bits ^ (bits >> np.uint64(31)))
+
+
+@kernel()
+def _seed(rng: Generator, seed: np.uint64, stream: int) -> None:
+    rng.counter = seed
+    rng.counter = _splitmix(rng) + np.uint64(stream)
+    rng.counter = _splitmix(rng)
+    for i in range(4 * WIDTH):
+        rng.words[i] = _splitmix(rng) >> np.uint64(32)
+
+
+def new_generator(seed: int | np.uint64, stream: int = 0) -> Generator:
+    """One of the independent streams that belong to `seed`."""
+    rng = np.empty(1, GENERATOR)[0]
+    _seed(rng, np.uint64(seed), stream)
+    return rng
+
+
+@kernel(inline=True)
+def uniform(rng: Generator) -> float:
+    """In the open interval (0, 1)."""
+    return float((np.int64(_splitmix(rng) >> np.uint64(12)) + 0.5) * 2.0**-52)
+
+
+@kernel(inline=True)
+def uniforms(rng: Generator) -> Lanes:
+    """The midpoints of 2^23 equal cells of (0, 1)."""
+    words = rng.words
+    a, b, c, d = load(words, 0), load(words, WIDTH), load(words, 2 * WIDTH), load(words, 3 * WIDTH)
+    drawn = a + d
+    c, d = c ^ a, d ^ b
+    store(words, 0, a ^ d)
+    store(words, WIDTH, b ^ c)
+    store(words, 2 * WIDTH, c ^ (b << 9))
+    store(words, 3 * WIDTH, (d << 11) | ((d >> 21) & 0x7FF))
+    return reinterpret(((drawn >> 9) & 0x7FFFFF) | _ONE_BITS) - (1 - 2.0**-24)
+
+
+@kernel(inline=True)
+def normals(rng: Generator) -> Lanes:
+    return normal_quantile(uniforms(rng))
+
+
+@kernel()
+def fill_normals(rng: Generator, out: Singles, count: int) -> None:
+    for start in range(0, count, WIDTH):
+        store(out, start, normals(rng))
+
+
+@kernel()
+def gammas(rng: Generator, shape: Lanes) -> Lanes:
+    """Marsaglia and Tsang's method; a shape a below 1 takes Gamma(a + 1) U^(1/a)."""
+    small = shape < 1.0
+    d = where(small, shape + 1.0, shape) - 1 / 3
+    c = (1 / 3) / sqrt(d)
+    drawn = lanes(0.0)
+    while flags(drawn == 0.0):
+        z = normals(rng)
+        step = c * z
+        root = step + 1.0
+        # The log acceptance ratio, d (3 log(1 + s) - 3s + 3s²/2 - s³), by its series where it would cancel.
+        series = step * step * step * step * (step * (step * -0.5 + 0.6) - 0.75)
+        direct = log2(root) * (3 * LN2) - step * (step * (step - 1.5) + 3.0)
+        ratio = d * where(step * step < 0.0025, series, direct)
+        accepted = (drawn == 0.0) & (root > 1e-6) & (log2(uniforms(rng)) * LN2 < ratio)
+        drawn = where(accepted, d * root * root * root, drawn)
+    if flags(small):
+        drawn = where(small, exp2(log2(drawn) + log2(uniforms(rng)) / shape), drawn)
+    return drawn
+
+
+@kernel()
+def shapes_to_gammas(rng: Generator, values: Singles, count: int) -> None:
+    """Replace each of the first `count` values by a gamma variate of that shape."""
+    for start in range(0, count, WIDTH):
+        store(values, start, gammas(rng, where(lane_numbers() < count - start, load(values, start), 100.0)))
+
+
+@kernel()
+def normal_tail(rng: Generator, lower: float, upper: float) -> float:
+    """A standard normal in (lower, upper], for any lower > 0 however far out, by rejection from an exponential."""
+    reach = -math.expm1(-lower * (upper - lower))
+    while True:
+        excess = -math.log1p(-reach * uniform(rng)) / lower
+        if not math.log(uniform(rng)) > -0.5 * excess * excess:
+            return lower + excess
