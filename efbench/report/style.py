@@ -16,6 +16,7 @@ from typing import Any
 import matplotlib.style
 from markupsafe import Markup
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 WIDTH = 7.2
 """Inches: a journal's full text width."""
@@ -31,7 +32,7 @@ _HOME = ("ef-dp", "ef-dpm", "sp-dpm", "so-dpm", "wilcoxon", "logrank")
 _SETTINGS: dict[str, Any] = {
     "axes.edgecolor": GREY,
     "axes.linewidth": 0.6,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 8.5,

@@ -122,6 +122,10 @@ def write_outputs(results: StudyResults, folder: Path, report: bool) -> None:
     with locked(folder, "report"):
         _write_csv(results.summary, folder / "summary.csv")
         _write_csv(results.timings, folder / "timings.csv")
+        if report:
+            from efbench.report.study import write_report  # matplotlib is slow to import
+
+            write_report(results, folder)
 
 
 def _write_csv(table: pd.DataFrame, path: Path) -> None:

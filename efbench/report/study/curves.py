@@ -1,0 +1,139 @@
+"""Power curves: raw above, size-adjusted below."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from textwrap import wrap
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator
+
+from efbench.arrays import Floats
+from efbench.report.study.canvas import CHARACTER, Drawing, Z, method_legend, panels, points, reference, short, tiling, title
+from efbench.report.study.dots import RINGS, power_dots
+from efbench.report.study.grid import Grid, of_y, settings, sizes, spread
+from efbench.report.style import WIDTH
+from efbench.study.plan import Value
+
+MAX_CURVES = 12
+_COLUMNS = 4
+_EFFECTS = ("y.shift", "y.scale", "y.hazard_ratio")
+_N = "n in X"
+
+
+@dataclass(frozen=True)
+class Curve:
+    title: list[str]
+    axis: str
+    x: Floats
+    rows: list[int]
+
+
+def power_figures(grid: Grid) -> Iterator[Drawing]:
+    by_scenario = defaultdict(list)
+    for row, cell in enumerate(grid.cells):
+        by_scenario[cell.scenario].append(row)
+    curves = [curve for rows in by_scenario.values() for curve in _curves(grid, rows)]
+    shown: list[Curve] = spread(curves, MAX_CURVES)
+    _, columns = tiling(max(len(shown), 1), _COLUMNS)
+    for number, start in enumerate(range(0, len(shown), columns), 1):
+        drawing = _draw(grid, shown[start : start + columns], f"power-{number}")
+        left_out = f" Of {len(curves):,} curves, {len(shown)} are drawn; the tables have the rest."
+        yield drawing._replace(caption=drawing.caption + left_out * (len(shown) < len(curves)))
+    on_curves = {grid.cells[row].key for curve in curves for row in curve.rows}
+    yield from power_dots(grid, [row for row in grid.effects.tolist() if grid.cells[row].key not in on_curves])
+
+
+def _curves(grid: Grid, scenario: list[int]) -> Iterator[Curve]:
+    """A scenario's alternatives along its best axis, one curve for each setting of the others."""
+    place = {row: grid.levels(row) | {_N: grid.cells[row].n_x} for row in scenario}
+    effects = [row for row in scenario if not grid.cells[row].is_null]
+    if (axis := _best_axis([place[row] for row in effects])) is None:
+        return
+    groups = defaultdict(list)
+    for row in effects:
+        cell, others = grid.cells[row], {path: level for path, level in grid.levels(row).items() if path != axis}
+        size = (
+            [f"n = {sizes(cell)}"] if axis != _N else [f"Y has {cell.n_y / cell.n_x:.3g} × n"] * (cell.n_x != cell.n_y)
+        )
+        if isinstance(place[row].get(axis), int | float):
+            groups[(*[cell.scenario] * (len(grid.axes) > 1), *size, *settings(others))].append(row)
+    nulls = {grid.cells[row].key: row for row in scenario if grid.cells[row].is_null and axis in place[row]}
+    for name, rows in groups.items():
+        if len(rows) > 1:
+            null = nulls.get(grid.cells[rows[0]].null or "")
+            rows = sorted(
+                [*rows, null] if null is not None and axis in _EFFECTS else rows, key=lambda row: place[row][axis]
+            )
+            equal = axis == _N and all(grid.cells[row].n_x == grid.cells[row].n_y for row in rows)
+            yield Curve(
+                list(name), "n per arm" if equal else axis, np.array([place[row][axis] for row in rows], float), rows
+            )
+
+
+def _best_axis(places: list[dict[str, Value]]) -> str | None:
+    """The numeric axis with the most levels, counting an effect's null; Y's own wins a tie."""
+    levels = defaultdict(set)
+    for place in places:
+        for path, level in place.items():
+            if isinstance(level, int | float):
+                levels[path].add(level)
+    varied = [path for path in levels if len(levels[path]) > 1]
+    return max(varied, key=lambda path: (len(levels[path]) + (path in _EFFECTS), of_y(path)), default=None)
+
+
+def _draw(grid: Grid, curves: list[Curve], name: str) -> Drawing:
+    rows = [row for curve in curves for row in curve.rows]
+    room = int(min(3.2, (WIDTH - 0.7) / len(curves)) / CHARACTER / 1.1)
+    titles = [_title_lines(curve.title, room) for curve in curves]
+    top, height = 0.12 + 0.14 * max(map(len, titles)), 1.65 if len(curves) > 2 else 1.9
+    figure, (raw, adjusted) = panels([height] * 2, len(curves), top=top, legend=method_legend(grid, rows), widest=3.2)
+    for curve, lines, above, below in zip(curves, titles, raw, adjusted, strict=True):
+        _panel(grid, above, curve, "rejection_rate", "rejection_mcse")
+        _panel(grid, below, curve, "adjusted_power", "adjusted_mcse")
+        title(above, "\n".join(lines))
+        above.tick_params(labelbottom=False)
+        below.set_xlabel(short(curve.axis, room))
+    for axes in (*raw[1:], *adjusted[1:]):
+        axes.tick_params(labelleft=False)
+    raw[0].set_ylabel("rejection rate")
+    adjusted[0].set_ylabel("size-adjusted power")
+    caption = "Power as it comes (above) and at equal size (below), with pointwise 95% Monte Carlo bands. The dashed line is α."
+    return Drawing(name, figure, caption + RINGS * bool(grid["size_inflated"][rows].any()))
+
+
+def _title_lines(parts: list[str], room: int) -> list[str]:
+    lines = wrap(
+        ", ".join(part.replace(" ", "\xa0") for part in parts),
+        room,
+        break_on_hyphens=False,
+        max_lines=4,
+        placeholder="…",
+    )
+    return [short(line, room + 1) for line in lines]
+
+
+def _panel(grid: Grid, axes: Axes, curve: Curve, measure: str, error: str) -> None:
+    many = len(grid.labels) > 6
+    for method, look in enumerate(grid.looks):
+        value, margin = grid[measure][curve.rows, method], Z * grid[error][curve.rows, method]
+        low, high = np.clip([value - margin, value + margin], 0, 1)
+        axes.fill_between(curve.x, low, high, color=look.colour, alpha=0.08 if many else 0.15, lw=0)
+        marked = grid["size_inflated"][curve.rows, method]
+        points(
+            axes, curve.x, value, look, marked, 3 if many or len(curve.x) > 10 else 4, ls="-", lw=0.8 if many else 1.1
+        )
+    reference(axes, y=grid.alpha)
+    axes.set(ylim=(-0.03, 1.04), yticks=[0, 0.25, 0.5, 0.75, 1])
+    axes.grid(axis="y")
+    axes.margins(x=0.07)
+    logarithmic = curve.x[0] > 0 and curve.x[-1] / curve.x[0] >= 10 and np.median(curve.x) < 0.35 * curve.x[-1]
+    if logarithmic:
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_locator(NullLocator())
+        ticks: list[float] = spread(curve.x.tolist(), 4)
+        axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    else:
+        axes.locator_params(axis="x", nbins=4)
+        axes.xaxis.set_major_formatter("{x:g}")

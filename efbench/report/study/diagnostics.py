@@ -1,0 +1,135 @@
+"""Figures drawn from single replicates: p-values under the null, and the zip plot of intervals."""
+
+from collections.abc import Iterator
+from textwrap import wrap
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from efbench.report.study.canvas import Drawing, Z, bars, method_name, panels, reference, short, tiling, title
+from efbench.report.study.grid import Grid, counted, spread
+from efbench.report.style import ALARM, GREY
+
+_MOST_METHODS, _MOST_ZIPS, _OTHER_NULLS, _COLUMNS = 16, 4, 5, 4
+_PVALUES, _INTERVALS, _DRAWN_INTERVALS = 10_000, 5000, 150
+_LEVELS = np.linspace(0, 1, 121) ** 2
+_TICKS = (0, 0.05, 0.25, 0.5, 1)
+
+
+def uniformity_plot(grid: Grid) -> Iterator[Drawing]:
+    size = grid["rejection_rate"]
+    measured = np.flatnonzero(~np.isnan(size[grid.nulls]).all(axis=0))
+    methods = measured[:_MOST_METHODS].tolist()
+    if not methods:
+        return
+    figure, panel_of = _tiles(len(methods))
+    others: list[int] = spread(grid.nulls.tolist(), _OTHER_NULLS)
+    count, extent = min(_PVALUES, int(np.median(grid["reps"][grid.nulls].max(axis=1))) or 1), 0.0
+    noise = Z * np.sqrt(_LEVELS * (1 - _LEVELS) / count)
+    for axes, method in zip(panel_of, methods, strict=True):
+        worst = int(grid.nulls[np.nanargmax(size[grid.nulls, method])])
+        axes.fill_between(np.sqrt(_LEVELS), -noise, noise, color="#e6e6e6", lw=0)
+        for row in [*(row for row in others if row != worst), worst]:
+            pvalues = np.sort(_replicates(grid, row, method, _PVALUES)["pvalue"].dropna())
+            if len(pvalues):
+                excess = np.searchsorted(pvalues, _LEVELS, side="right") / len(pvalues) - _LEVELS
+                width, opacity = (1.3, 1) if row == worst else (0.6, 0.45)
+                axes.plot(np.sqrt(_LEVELS), excess, color=grid.looks[method].colour, lw=width, alpha=opacity)
+                extent = max(extent, float(np.abs(excess).max()))
+        reference(axes, x=grid.alpha**0.5, y=0)
+        axes.set_xticks(np.sqrt(_TICKS), [f"{tick:g}".removeprefix("0" if tick else "") for tick in _TICKS])
+        title(axes, method_name(grid, method, grid.nulls))
+    # One wild method must not flatten the others.
+    limit = 1.08 * max(1.5 * noise.max(), min(extent, 4 * noise.max()))
+    _finish(panel_of, "p (square-root scale)", "excess over uniform", xlim=(0, 1), ylim=(-limit, limit))
+    caption = (
+        "P-values under the null: the share at or below p, less p. A valid test stays at or below zero, within the grey band (pointwise 95%, at "
+        f"{counted(count, 'replicate')}); above it the test is liberal, and below it conservative or discrete."
+    )
+    caption += " The heavy line is the null with the method's largest size" * (len(grid.nulls) > 1)
+    caption += f", beside {len(others)} of the {len(grid.nulls):,} nulls" * (len(grid.nulls) > len(others))
+    caption += "." * (len(grid.nulls) > 1) + " Lines that leave a panel are cut off." * bool(extent > limit)
+    yield Drawing("uniformity", figure, caption + _first_of(len(methods), len(measured)))
+
+
+def zip_plot(grid: Grid) -> Iterator[Drawing]:
+    coverage = grid["coverage"]
+    covering = np.flatnonzero(~np.isnan(coverage).all(axis=0))
+    pairs = []
+    for method in covering[:_MOST_ZIPS].tolist():
+        rows = grid.distinct[~np.isnan(coverage[grid.distinct, method])]
+        order = rows[np.argsort(coverage[rows, method], kind="stable")].tolist()
+        pairs += [(row, method) for row in dict.fromkeys([order[len(order) // 2], order[0]])]
+    if not pairs:
+        return
+    figure, panel_of = _tiles(len(pairs), title_lines=4)
+    for axes, (row, method) in zip(panel_of, pairs, strict=True):
+        _zip(axes, _replicates(grid, row, method, _INTERVALS), grid.looks[method].colour)
+        reference(axes, x=0, y=100 * grid.plan.methods[method].level)
+        where = wrap(
+            grid.name(row).replace(" = ", "\xa0=\xa0"), 28, max_lines=3, placeholder="…", break_on_hyphens=False
+        )
+        title(axes, f"{short(grid.labels[method], 18)}: {coverage[row, method]:.3f}")
+        axes.title.set_y(1 + 0.085 * len(where))
+        axes.text(
+            0.5,
+            1.03,
+            "\n".join(short(line) for line in where),
+            transform=axes.transAxes,
+            ha="center",
+            va="bottom",
+            size=6.5,
+            color=GREY,
+        )
+        axes.locator_params(axis="x", nbins=4, symmetric=True)
+        axes.xaxis.set_major_formatter("{x:g}")
+    _finish(panel_of, "interval less the truth", "centile", ylim=(0, 100))
+    caption = (
+        "Zip plot of the intervals for the precedence, in each method's cells of median and of lowest coverage (given in "
+        f"the titles). Up to {_DRAWN_INTERVALS} evenly ranked intervals are stacked by how nearly they miss the truth. Those "
+        "that miss are dark red, and start at the dashed line if coverage is nominal; a lopsided top shows bias. The lowest "
+        "of many cells is low partly by chance."
+    )
+    yield Drawing("zip", figure, caption + _first_of(min(len(covering), _MOST_ZIPS), len(covering)))
+
+
+def _zip(axes: Axes, replicates: pd.DataFrame, colour: str) -> None:
+    ends = replicates[["lower", "estimate", "upper"]].sub(replicates["truth"], axis=0).dropna().to_numpy()
+    low, error, high = ends.T
+    # The error as a share of the interval's reach towards the truth: above 1 exactly when it misses.
+    strain = np.abs(error) / np.maximum(np.where(error > 0, error - low, high - error), 1e-12)
+    misses = (low > 1e-12) | (high < -1e-12)
+    drawn = min(len(ends), _DRAWN_INTERVALS)
+    centiles = (np.arange(drawn) + 0.5) / drawn
+    chosen = np.lexsort((strain, misses))[(centiles * len(ends)).astype(int)]
+    for part, shade in ((~misses[chosen], f"{colour}70"), (misses[chosen], ALARM)):
+        bars(axes, low[chosen][part], high[chosen][part], 100 * centiles[part], shade, 0.6)
+
+
+def _replicates(grid: Grid, row: int, method: int, count: int) -> pd.DataFrame:
+    found = grid.results.head(grid.cells[row].key, grid.labels[method], count)
+    return found[found["status"] != "failed"]
+
+
+def _first_of(shown: int, total: int) -> str:
+    return f" Only the first {shown} of {total} methods are drawn." if shown < total else ""
+
+
+def _tiles(count: int, title_lines: int = 1) -> tuple[Figure, list[Axes]]:
+    rows, columns = tiling(count, _COLUMNS)
+    above = 0.13 + 0.12 * title_lines
+    figure, grid = panels([1.4] * rows, columns, left=0.7, top=above, gaps=(0.2, above + 0.2), widest=2.6)
+    tiles = [axes for row in grid for axes in row]
+    for spare in tiles[count:]:
+        spare.remove()
+    return figure, tiles[:count]
+
+
+def _finish(tiles: list[Axes], xlabel: str, ylabel: str, **limits: tuple[float, float]) -> None:
+    """Label the outer axes alone."""
+    _, columns = tiling(len(tiles), _COLUMNS)
+    for at, axes in enumerate(tiles):
+        axes.set(**limits, xlabel=xlabel * (at + columns >= len(tiles)), ylabel=ylabel * (at % columns == 0))
+        axes.tick_params(labelleft=at % columns == 0)

@@ -1,0 +1,242 @@
+"""What a study shows, in sentences.
+
+Each claim is one of a family of comparisons, and is made only beyond a Bonferroni bound for that family.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import bdtr, ndtri
+
+from efbench.arrays import Floats, Ints
+from efbench.report.study.grid import Grid, counted, joined, signed
+
+FALSE_CLAIMS = 0.05
+_FEWEST_REJECTIONS = 10
+"""A critical value that rests on fewer null replicates than this has no trustworthy error."""
+_TOLD_IN_FULL = 3
+
+
+@dataclass(frozen=True)
+class Finding:
+    lead: str
+    text: str
+    warning: bool = False
+
+
+def findings(grid: Grid) -> list[Finding]:
+    notes = [Finding("Incomplete results.", note, warning=True) for note in grid.results.notes]
+    return [*notes, *_size(grid), *_power(grid), *_coverage(grid), _failures(grid)]
+
+
+def bound(comparisons: int) -> float:
+    """The z-score that noise alone passes in any of so many comparisons with probability `FALSE_CLAIMS` at most."""
+    return float(-ndtri(FALSE_CLAIMS / 2 / max(comparisons, 1)))
+
+
+def can_rank(grid: Grid) -> bool:
+    rows, methods = grid.ranked
+    if not len(rows) or len(methods) < 2:
+        return False
+    return bool(grid["reps"][np.ix_(grid.nulls, methods)].min() * grid.alpha >= _FEWEST_REJECTIONS)
+
+
+def cellwise(grid: Grid) -> Ints:
+    """For each alternative and method: 1 or -1 if it is ahead of or behind the baseline at equal size, else 0."""
+    gap, error = grid["adjusted_difference"][grid.effects], grid["adjusted_difference_mcse"][grid.effects]
+    clear = np.abs(gap) > bound(len(grid.effects) * (len(grid.labels) - 1)) * error
+    return np.where(clear & (error > 0) | (np.abs(gap) == 1), np.sign(gap), 0).astype(np.int64)
+
+
+def _names(grid: Grid, methods: Ints | list[int]) -> str:
+    return joined(grid.labels[method] for method in methods)
+
+
+def _size(grid: Grid) -> Iterator[Finding]:
+    size, marked = grid["rejection_rate"][grid.nulls], grid["size_inflated"][grid.nulls].any(axis=0)
+    measured = ~np.isnan(size).all(axis=0)
+    if not measured.any():
+        yield Finding(
+            "Size is unknown.", "No null cell has a result, so power cannot be compared fairly.", warning=True
+        )
+        return
+    liberal = sorted(np.flatnonzero(marked).tolist(), key=lambda method: -np.nanmax(size[:, method]))
+    for method in liberal[:_TOLD_IN_FULL]:
+        yield Finding(f"{grid.labels[method]} does not hold its size.", _excess(grid, method), warning=True)
+    if rest := liberal[_TOLD_IN_FULL:]:
+        worst = joined(f"{grid.labels[method]} (up to {np.nanmax(size[:, method]):.3f})" for method in rest)
+        yield Finding("Also too liberal:", f"{worst}.", warning=True)
+    creeping = _creeping(grid, np.flatnonzero(measured & ~marked))
+    if creeping:
+        means = joined(f"{grid.labels[method]} ({mean:.3f})" for method, mean in creeping.items())
+        text = f"No single null stands out, but the average size is above {grid.alpha:g} beyond noise for {means}."
+        yield Finding("Slightly liberal overall.", text, warning=True)
+    if holding := [method for method in np.flatnonzero(measured & ~marked).tolist() if method not in creeping]:
+        yield _holding(grid, holding)
+
+
+def _excess(grid: Grid, method: int) -> str:
+    size, marked = grid["rejection_rate"][:, method], grid["size_inflated"][:, method]
+    inflated = grid.nulls[marked[grid.nulls]]
+    worst = inflated[size[inflated].argmax()]
+    text = f"It rejects a true null too often in {len(inflated):,} of {counted(len(grid.nulls), 'null cell')}: up to "
+    text += f"{size[worst]:.3f} (error {grid['rejection_mcse'][worst, method]:.3f}) for a nominal {grid.alpha:g}, at "
+    text += f"{grid.name(worst)}."
+    adjusted = grid["adjusted_power"][:, method]
+    rows = grid.effects[marked[grid.effects] & ~np.isnan(adjusted[grid.effects])]
+    if len(rows):
+        text += f" Where it does, its power is marked †; that power averages {size[rows].mean():.3f}, and "
+        text += f"{adjusted[rows].mean():.3f} once the size is brought to {grid.alpha:g}."
+    return text
+
+
+def _creeping(grid: Grid, methods: Ints) -> dict[int, float]:
+    """The mean size of those methods whose excess shows only over all the nulls together."""
+    found = {}
+    for method in methods.tolist() if len(grid.nulls) > 1 else []:
+        rows = grid.nulls[~np.isnan(grid["rejection_rate"][grid.nulls, method])]
+        usable = (grid["reps"] - grid["failed"])[rows, method]
+        mean = float(grid["rejection_rate"][rows, method].mean())
+        error = np.sqrt(
+            np.maximum(grid["rejection_mcse"][rows, method] ** 2, grid.alpha * (1 - grid.alpha) / usable).sum()
+        )
+        if mean - grid.alpha > bound(len(grid.labels)) * error / len(rows):
+            found[method] = mean
+    return found
+
+
+def _holding(grid: Grid, methods: list[int]) -> Finding:
+    size = grid["rejection_rate"][np.ix_(grid.nulls, methods)]
+    low, high = f"{np.nanmin(size):.3f}", f"{np.nanmax(size):.3f}"
+    usable = (grid["reps"] - grid["failed"])[np.ix_(grid.nulls, methods)]
+    unseen = grid.alpha + bound(len(grid.nulls)) * np.sqrt(
+        grid.alpha * (1 - grid.alpha) / np.median(usable[usable > 0])
+    )
+    who = "any method" if len(methods) == len(grid.labels) > 1 else _names(grid, methods)
+    seen = f"The size is {low}" if low == high else f"Sizes run from {low} to {high}"
+    return Finding(
+        f"No excess size shows for {who}.",
+        f"{seen} over {counted(len(grid.nulls), 'null cell')}, for a nominal {grid.alpha:g}. With this many replicates, "
+        f"a size of up to about {min(unseen, 1):.3f} in one cell would more often than not go unmarked.",
+    )
+
+
+def _power(grid: Grid) -> Iterator[Finding]:
+    rows, methods = grid.ranked
+    if not len(rows):
+        return
+    if len(methods) == 1:
+        power = grid["adjusted_power"][rows, methods[0]]
+        text = f"The size-adjusted power of {_names(grid, methods)} runs from {power.min():.3f} to {power.max():.3f}."
+        yield Finding("Power.", text)
+    elif not can_rank(grid):
+        needed = int(np.ceil(_FEWEST_REJECTIONS / grid.alpha))
+        yield Finding(
+            "Too few replicates to rank the methods.", f"Comparing at equal size needs {needed:,} per null cell."
+        )
+    else:
+        yield _ranking(grid)
+        if len(grid.effects) > 1 and grid.baseline in methods:
+            yield _against_baseline(grid)
+
+
+def _gaps_from(grid: Grid, leader: int) -> tuple[Floats, Floats]:
+    """The leader's size-adjusted power less each method's, and the error of that, by cell."""
+    count = len(grid.labels)
+    gap, error = (
+        np.insert(
+            np.asarray(grid.results.differences[name]).reshape(-1, count, count - 1)[:, leader], leader, 0, axis=1
+        )
+        for name in ("adjusted_difference", "adjusted_difference_mcse")
+    )
+    return gap, error
+
+
+def _ranking(grid: Grid) -> Finding:
+    rows, methods = grid.ranked
+    power = grid["adjusted_power"][rows].mean(axis=0)
+    leader, *others = sorted(methods.tolist(), key=lambda method: -power[method])
+    gap, error = grid.average(*_gaps_from(grid, leader), rows)
+    # The leader is picked by the data, so every pair counts as a comparison.
+    margin = bound(len(methods) * (len(methods) - 1) // 2) * error
+    behind = [method for method in others if gap[method] > margin[method] + 1e-12]
+    level = [method for method in others if method not in behind]
+    name, over = grid.labels[leader], f"Averaged over {counted(len(rows), 'alternative')}, "
+    over = over if len(rows) > 1 else f"At {grid.name(rows[0])}, "
+    if not behind:
+        return Finding(
+            "At equal size, the methods are within noise of each other on average.",
+            f"{over}size-adjusted power runs from {power[others[-1]]:.3f} ({grid.labels[others[-1]]}) to "
+            f"{power[leader]:.3f} ({name}). It would take a gap of {margin[others[-1]]:.3f} between those two to show.",
+        )
+    leads = [f"{grid.labels[method]} by {gap[method]:.3f} (error {error[method]:.3f})" for method in behind]
+    if len(leads) > _TOLD_IN_FULL:
+        leads = [f"{len(leads)} methods, from {leads[0]} to {leads[-1]}"]
+    text = f"{over}{name} has size-adjusted power {power[leader]:.3f}. It is ahead of {joined(leads)}."
+    if level:
+        lead = f"At equal size, {_names(grid, [leader, *level])} lead, with no clear gap from the first."
+        return Finding(lead, f"{text} Its lead over {_names(grid, level)} is within noise.")
+    return Finding(f"At equal size, {name} is ahead on average.", text)
+
+
+def _against_baseline(grid: Grid) -> Finding:
+    signs, gap = cellwise(grid), grid["adjusted_difference"][grid.effects]
+    error = grid["adjusted_difference_mcse"][grid.effects]
+    baseline, total = grid.plan.baseline, len(grid.effects) * (len(grid.labels) - 1)
+    if not signs.any():
+        return Finding(
+            f"In no single cell does a method differ clearly from {baseline}.",
+            f"At equal size, all {counted(total, 'comparison')} are within noise, allowing for their number. Their "
+            f"errors are at most {np.nanmax(error):.3f}.",
+        )
+    text = []
+    for sign, word, extreme in ((1, "Ahead", "gain"), (-1, "Behind", "loss")):
+        counts = (signs == sign).sum(axis=0)
+        if not counts.any():
+            continue
+        order = [method for method in np.argsort(-counts, kind="stable") if counts[method]]
+        at, method = np.unravel_index(np.where(signs == sign, np.abs(gap), -1).argmax(), gap.shape)
+        text.append(f"{word}: {joined(f'{grid.labels[each]} in {counts[each]:,}' for each in order)}.")
+        text.append(f"The largest {extreme} is {signed(gap[at, method])} (error {error[at, method]:.3f}), for")
+        text.append(f"{grid.labels[method]} at {grid.name(grid.effects[at])}.")
+    if rest := total - np.count_nonzero(signs):
+        text.append(f"The other {rest:,} of {total:,} comparisons are within noise, allowing for their number.")
+    return Finding(f"Against {baseline} at equal size, in {len(grid.effects):,} alternatives.", " ".join(text))
+
+
+def _coverage(grid: Grid) -> Iterator[Finding]:
+    coverage = grid["coverage"][grid.distinct]
+    known = ~np.isnan(coverage)
+    if not known.any():
+        return
+    nominal = np.array([method.level for method in grid.plan.methods])
+    usable = (grid["reps"] - grid["failed"] - grid["uninformative"])[grid.distinct]
+    chance = bdtr(np.round(np.nan_to_num(coverage) * usable), np.maximum(usable, 1), nominal)
+    short = known & (chance < FALSE_CLAIMS / 2 / known.sum())
+    if not short.any():
+        span = f"runs from {np.nanmin(coverage):.3f} to {np.nanmax(coverage):.3f}"
+        text = f"For {_names(grid, np.flatnonzero(known.any(axis=0)))}, coverage of the precedence {span}."
+        yield Finding("No interval covers clearly less often than it claims.", text)
+        return
+    parts = []
+    for method in np.flatnonzero(short.any(axis=0)):
+        at = np.where(short[:, method], coverage[:, method], 2).argmin()
+        parts.append(
+            f"{grid.labels[method]} in {short[:, method].sum():,} of {counted(known[:, method].sum(), 'cell')}, down to "
+            f"{coverage[at, method]:.3f} for a nominal {nominal[method]:g} ({grid.name(grid.distinct[at])})"
+        )
+    yield Finding("Some intervals cover the precedence too rarely:", f"{'; '.join(parts)}.", warning=True)
+
+
+def _failures(grid: Grid) -> Finding:
+    failed, reps = grid["failed"][grid.distinct].sum(axis=0), grid["reps"][grid.distinct].sum(axis=0)
+    if not failed.any():
+        return Finding("No test failed.", f"0 failed of {reps.sum():,}.")
+    parts = [
+        f"{grid.labels[method]}, {failed[method]:,} failed of {reps[method]:,}" for method in np.flatnonzero(failed)
+    ]
+    text = (
+        f"{'; '.join(parts)}. Rates leave these out and are marked ‡; they mislead if failure depends on the outcome."
+    )
+    return Finding("Some tests failed:", text, warning=True)

@@ -1,0 +1,100 @@
+"""A table, and its CSV, Markdown and LaTeX forms."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from efbench.report.escape import latex_text, markdown_text, spreadsheet_safe
+
+_FLOAT_ROWS = 40
+"""A longer table breaks across pages."""
+_LINE_CHARACTERS = 108
+_WRAP_AT = 24
+_DOCUMENT = r"""\documentclass{article}
+\usepackage[margin=2cm]{geometry}
+\usepackage{booktabs,longtable}
+\begin{document}
+%s
+\end{document}
+"""
+
+
+class Entry(NamedTuple):
+    text: str
+    error: str = ""
+    marks: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.text}{self.marks} ({self.error})" if self.error else f"{self.text}{self.marks}"
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    caption: str
+    header: list[str]
+    stub: int
+    """How many columns name a row. A name that repeats the one above is left empty."""
+    rows: list[list[Entry]]
+    note: str
+    data: pd.DataFrame
+    """Every row, unrounded, with errors and marks in columns of their own."""
+
+
+def write_tables(tables: list[Table], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for table in tables:
+        csv = spreadsheet_safe(table.data).to_csv(index=False, float_format="%.6g", lineterminator="\n")
+        for suffix, text in (("csv", csv), ("md", _markdown(table)), ("tex", _latex(table))):
+            (folder / f"{table.name}.{suffix}").write_text(text, encoding="utf-8")
+    inputs = "\n".join(rf"\input{{{table.name}}}\clearpage" for table in tables)
+    (folder / "all.tex").write_text(_DOCUMENT % inputs, encoding="utf-8")
+
+
+def _markdown(table: Table) -> str:
+    rule = [":--"] * table.stub + ["--:"] * (len(table.header) - table.stub)
+    header, rows = map(markdown_text, table.header), (map(markdown_text, row) for row in table.rows)
+    lines = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+    return f"{markdown_text(table.caption)}\n\n{lines}\n\n{markdown_text(table.note)}\n"
+
+
+def _latex(table: Table) -> str:
+    """One booktabs table, or several where the columns would run off the page."""
+    widths = [max((len(str(row[at])) for row in table.rows), default=0) for at in range(len(table.header))]
+    # Long names wrap; a heading may wrap to two lines.
+    widths = [min(max(width, min(len(name), 18)), _WRAP_AT) for width, name in zip(widths, table.header, strict=True)]
+    stub = list(range(table.stub))
+    blocks: list[list[int]] = [[]]
+    for column in range(table.stub, len(widths)):
+        if blocks[-1] and sum(widths[at] + 2 for at in (*stub, *blocks[-1], column)) > _LINE_CHARACTERS:
+            blocks.append([])
+        blocks[-1].append(column)
+    return "\n".join(_latex_block(table, stub + block, widths, part) for part, block in enumerate(blocks))
+
+
+def _latex_block(table: Table, columns: list[int], widths: list[int], part: int) -> str:
+    def line(row: list[str] | list[Entry], anchor: str) -> str:
+        return " & ".join(_latex_cell(str(row[at]), widths[at], at < table.stub, anchor) for at in columns) + r" \\"
+
+    layout = "".join("l" if at < table.stub else "r" for at in columns)
+    caption = latex_text(table.caption + " (Further columns.)" * bool(part))
+    caption = rf"\caption{{{caption}}}\label{{tab:{table.name}{f'-{part + 1}' * bool(part)}}}"
+    head, body = [r"\toprule", line(table.header, "b"), r"\midrule"], [line(row, "t") for row in table.rows]
+    note = rf"\par\smallskip\noindent\parbox{{\linewidth}}{{{latex_text(table.note)}}}"
+    size = r"\footnotesize\setlength{\tabcolsep}{4pt}"
+    if len(body) > _FLOAT_ROWS:
+        start = [rf"\begingroup{size}", rf"\begin{{longtable}}{{{layout}}}", rf"{caption} \\", *head, r"\endfirsthead"]
+        lines = [*start, *head, r"\endhead", *body, r"\bottomrule", r"\end{longtable}", note, r"\endgroup"]
+    else:
+        start = [r"\begin{table}[htbp]", rf"\centering{caption}\smallskip{size}", rf"\begin{{tabular}}{{{layout}}}"]
+        lines = [*start, *head, *body, r"\bottomrule", r"\end{tabular}", note, r"\end{table}"]
+    return "\n".join(lines) + "\n"
+
+
+def _latex_cell(text: str, width: int, left: bool, anchor: str) -> str:
+    escaped = latex_text(text).replace(r"\dag{}", r"$^\dagger$").replace(r"\ddag{}", r"$^\ddagger$")
+    if len(text) <= width:
+        return escaped
+    return rf"\parbox[{anchor}]{{{width * 0.52:.1f}em}}{{\ragged{'right' if left else 'left'}\strut {escaped}\strut}}"

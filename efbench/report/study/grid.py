@@ -1,0 +1,96 @@
+"""A study's measures as arrays of cells by methods, and names for its cells."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from efbench.arrays import Floats, Ints
+from efbench.report.style import method_looks
+from efbench.study.plan import Cell, Value
+from efbench.study.results import StudyResults
+
+Item = TypeVar("Item")
+
+
+class Grid:
+    def __init__(self, results: StudyResults) -> None:
+        self.results, self.plan, self.alpha = results, results.plan, results.alpha
+        self.cells = self.plan.cells
+        self.labels = [method.label for method in self.plan.methods]
+        self.baseline = self.labels.index(self.plan.baseline)
+        self.looks = list(method_looks(self.labels).values())
+        self.axes = {scenario.name: scenario.axes for scenario in self.plan.scenarios}
+        first = {cell.key: row for row, cell in reversed(list(enumerate(self.cells)))}
+        self.distinct = np.sort(list(first.values()))
+        """Scenarios may share a cell, which must count once."""
+        is_null = np.array([self.cells[row].is_null for row in self.distinct])
+        self.nulls, self.effects = self.distinct[is_null], self.distinct[~is_null]
+        self._sizes_vary = len({(cell.n_x, cell.n_y) for cell in self.cells}) > 1
+
+    def __getitem__(self, measure: str) -> "np.ndarray":
+        """A column of the summary or of the timings."""
+        table = self.results.summary if measure in self.results.summary else self.results.timings
+        return np.asarray(table[measure]).reshape(len(self.cells), len(self.labels))
+
+    @cached_property
+    def ranked(self) -> tuple[Ints, Ints]:
+        """The alternatives and the methods over which power is averaged, so that every average has the same cells."""
+        known = ~np.isnan(self["adjusted_power"][self.effects])
+        methods = np.flatnonzero(known.any(axis=0))
+        return self.effects[known[:, methods].all(axis=1) & known.any(axis=1)], methods
+
+    def average(self, values: Floats, errors: Floats, rows: Ints) -> tuple[Floats, Floats]:
+        """The mean over `rows`, with a bound on its error: cells that share a null share its critical value's error."""
+        _, family = np.unique([str(self.cells[row].null) for row in rows], return_inverse=True)
+        shared = np.zeros((family.max() + 1, *errors.shape[1:]))
+        np.add.at(shared, family, errors[rows])
+        return values[rows].mean(axis=0), np.sqrt((shared**2).sum(axis=0)) / len(rows)
+
+    def levels(self, row: int) -> dict[str, Value]:
+        """Where a cell lies on the axes of its own scenario."""
+        cell = self.cells[row]
+        return {path: cell.parameters[path] for path in self.axes[cell.scenario] if path in cell.parameters}
+
+    def name(self, row: int) -> str:
+        """What tells a cell from the others. A null is named without its absent effect."""
+        cell = self.cells[row]
+        levels = {path: level for path, level in self.levels(row).items() if not (cell.is_null and of_y(path))}
+        parts = [cell.scenario] * (len(self.axes) > 1) + [f"n = {sizes(cell)}"] * self._sizes_vary
+        return ", ".join(parts + settings(levels)) or cell.scenario
+
+
+def of_y(path: str) -> bool:
+    return path.partition(".")[0] == "y"
+
+
+def sizes(cell: Cell) -> str:
+    return f"{cell.n_x:,}" if cell.n_x == cell.n_y else f"{cell.n_x:,} + {cell.n_y:,}"
+
+
+def level_text(level: Value) -> str:
+    return f"{level:g}" if isinstance(level, float) else str(level)
+
+
+def settings(levels: dict[str, Value]) -> list[str]:
+    return [f"{path} = {level_text(level)}" for path, level in levels.items()]
+
+
+def spread(items: Sequence[Item], most: int) -> list[Item]:
+    """Up to `most` of the items, evenly spaced from the first to the last."""
+    return [items[at] for at in np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (int(count) != 1)}"
+
+
+def joined(words: Iterable[str]) -> str:
+    *rest, last = words
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def signed(value: float, digits: int = 3) -> str:
+    text = f"{value:+.{digits}f}"
+    return text.replace("-", "−") if float(text) else text[1:]

@@ -1,0 +1,105 @@
+"""The data-generating mechanisms, in words and in pictures."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+
+from efbench.report.study.canvas import Drawing, panels, short, tiling, title
+from efbench.report.study.grid import Grid, of_y, settings, sizes, spread
+from efbench.study.plan import Curve
+
+MAX_SCENARIOS = 100
+_PICTURES, _COLUMNS, _CURVES, _LISTED = 9, 3, 4, 6
+
+
+@dataclass(frozen=True)
+class Mechanism:
+    name: str
+    description: str
+    facts: dict[str, str]
+
+
+def _scenario_rows(grid: Grid) -> dict[str, list[int]]:
+    rows = defaultdict(list)
+    for row, cell in enumerate(grid.cells):
+        rows[cell.scenario].append(row)
+    return rows
+
+
+def mechanisms(grid: Grid) -> list[Mechanism]:
+    found, rows = [], _scenario_rows(grid)
+    for scenario in grid.plan.scenarios[:MAX_SCENARIOS]:
+        cells, curves = [grid.cells[row] for row in rows[scenario.name]], grid.plan.curves
+        facts = {
+            "n per arm": [sizes(cell) for cell in cells],
+            "X": [curves[cell.x].description for cell in cells if cell.x],
+            "Y": [curves[cell.y].description for cell in cells if cell.y and not cell.is_null],
+            "Observation" if cells[0].x else "Generator": [cell.mechanism for cell in cells],
+        }
+        found.append(Mechanism(scenario.name, scenario.description, {k: _listed(v) for k, v in facts.items() if v}))
+    return found
+
+
+def _listed(items: list[str]) -> str:
+    distinct = list(dict.fromkeys(items))
+    return "; ".join(distinct[:_LISTED]) + f"; and {len(distinct) - _LISTED:,} more" * (len(distinct) > _LISTED)
+
+
+def law_plot(grid: Grid) -> Iterator[Drawing]:
+    # Scenarios that differ only in their censoring share a picture.
+    pictures: dict[tuple[str, ...], tuple[list[str], list[int]]] = {}
+    complete = True
+    for scenario, rows in _scenario_rows(grid).items():
+        if x := grid.cells[rows[0]].x:
+            others = {grid.cells[row].y or "": row for row in rows if grid.cells[row].x == x != grid.cells[row].y}
+            chosen: list[int] = spread(list(others.values()), _CURVES)
+            complete &= len(chosen) == len(others) and all(grid.cells[row].x == x for row in rows)
+            pictures.setdefault((x, *others), ([], chosen))[0].append(scenario)
+    shown = list(pictures.items())[:_PICTURES]
+    if not shown:
+        return
+    count, columns = tiling(len(shown), _COLUMNS)
+    figure, tiles = panels([1.75] * count, columns, top=0.25, bottom=0.3, gaps=(0.6, 0.55), widest=4)
+    flat = [axes for row in tiles for axes in row]
+    for axes, ((x, *_), (scenarios, rows)) in zip(flat, shown, strict=False):
+        _picture(grid, axes, grid.plan.curves[x], rows)
+        title(axes, short(scenarios[0], 26) + f" and {len(scenarios) - 1} more" * (len(scenarios) > 1))
+    for spare in flat[len(shown) :]:
+        spare.remove()
+    caption = "The distributions before censoring: X in black, and Y under the alternatives in colour."
+    caption += f" A panel shows a scenario's first X and up to {_CURVES} of its alternatives." * (not complete)
+    caption += f" These are the first {len(shown)} of {len(pictures):,} pictures." * (len(shown) < len(pictures))
+    yield Drawing("distributions", figure, caption)
+
+
+def _picture(grid: Grid, axes: Axes, x: Curve, rows: list[int]) -> None:
+    curves = [x, *(grid.plan.curves[grid.cells[row].y or ""] for row in rows)]
+    levels = [{path[2:] or "Y": level for path, level in grid.levels(row).items() if of_y(path)} for row in rows]
+    names = ["X", *(", ".join(settings(level)) or "Y" for level in levels)]
+    colours = ["black", *colormaps["viridis"](np.linspace(0.3, 0.85, len(rows)))]
+    kinds = {curve.discrete for curve in curves}
+    survival = all(curve.is_time for curve in curves) or len(kinds) > 1
+    for curve, name, colour in zip(curves, names, colours, strict=True):
+        height = 1 - np.array(curve.cdf) if survival else curve.density
+        shape = {"drawstyle": "steps-post"} if survival else {"marker": "o", "ms": 2.5, "lw": 0.5}
+        axes.plot(
+            curve.points,
+            height,
+            color=colour,
+            label=short(name, 32),
+            zorder=2 + (curve is x),
+            **shape if curve.discrete else {},
+        )
+    axes.set_ylabel("survival" if survival else "probability" if x.discrete else "density")
+    if survival:
+        axes.set(
+            ylim=(0, 1.02), xlim=(min(curve.points[0] for curve in curves), min(curve.points[-1] for curve in curves))
+        )
+    else:
+        axes.set_ylim(0, axes.get_ylim()[1] * (1 + 0.11 * len(curves)))  # room for the legend
+    axes.locator_params(nbins=4)
+    axes.legend(loc="upper right", fontsize=6.5, handlelength=1.2, labelspacing=0.2, borderaxespad=0, handletextpad=0.5)

@@ -1,0 +1,246 @@
+"""The tables of a study's report."""
+
+from collections.abc import Sequence
+from math import isnan
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from efbench.arrays import Floats, Ints
+from efbench.report.study.findings import can_rank, cellwise
+from efbench.report.study.formats import Entry, Table
+from efbench.report.study.grid import Grid, counted, level_text, settings, signed, sizes
+from efbench.study.results import cell_columns
+
+MAX_ENTRIES = 6000
+"""Of a table as it is shown. Its CSV file has them all."""
+_PARAMETER_COLUMNS = 3
+_BLANK = Entry("–")
+_ERRORS = "Monte Carlo errors are in parentheses."
+
+
+class Measure(NamedTuple):
+    name: str
+    value: str
+    error: str
+    caption: str
+    is_power: bool = False
+
+
+_SIZE = Measure("size", "rejection_rate", "rejection_mcse", "Size: the rejection rate under each null{level}.", True)
+_POWER = (
+    Measure("power", "rejection_rate", "rejection_mcse", "Power, as it comes{level}.", True),
+    Measure("adjusted-power", "adjusted_power", "adjusted_mcse", "Size-adjusted power{level}.", True),
+)
+_PAIRED = (
+    Measure("difference", "difference", "difference_mcse", "Power less that of {baseline}, on the same data sets.", True),
+    Measure(
+        "adjusted-difference", "adjusted_difference", "adjusted_difference_mcse",
+        "Size-adjusted power less that of {baseline}, on the same data sets.", True,
+    ),
+)  # fmt: skip
+_ESTIMATION = (
+    Measure("coverage", "coverage", "coverage_mcse", "Coverage of the intervals for the precedence."),
+    Measure("bias", "bias", "bias_mcse", "Bias of the estimate of the precedence."),
+    Measure("empirical-se", "empirical_se", "empirical_se_mcse", "Empirical standard error of the estimate."),
+    Measure("rmse", "rmse", "rmse_mcse", "Root mean squared error of the estimate."),
+    Measure("width", "width", "width_mcse", "Mean width of the intervals for the precedence."),
+)
+_TIME = Measure("time", "seconds_per_test", "seconds_mcse", "Milliseconds per test, on the machines of this run.")
+NAMES = ("overview", "cells", "failures", *(each.name for each in (_SIZE, *_POWER, *_PAIRED, *_ESTIMATION, _TIME)))
+
+
+def study_tables(grid: Grid) -> list[Table]:
+    every = np.arange(len(grid.cells))
+    is_null = np.array([cell.is_null for cell in grid.cells])
+    methods = list(range(len(grid.labels)))
+    rivals = [method for method in methods if method != grid.baseline]
+    estimators = [method for method in methods if not np.isnan(grid["empirical_se"][:, method]).all()]
+    wanted = [
+        (_SIZE, every[is_null], methods),
+        *((measure, every[~is_null], methods) for measure in _POWER),
+        *((measure, every[~is_null], rivals) for measure in _PAIRED),
+        *((measure, every, estimators) for measure in _ESTIMATION),
+        (_TIME, every, methods),
+    ]
+    by_cell = [_by_cell(grid, measure, rows, columns) for measure, rows, columns in wanted if len(rows) and columns]
+    return [_overview(grid), *by_cell, _failures(grid), _cells(grid)]
+
+
+def _digits(errors: Floats) -> int:
+    """Enough decimals to show a typical error."""
+    typical = np.median(errors[errors > 0]) if (errors > 0).any() else 1
+    return 3 if typical >= 0.003 else 4 if typical >= 0.0003 else 5
+
+
+def _entry(value: float, error: float = np.nan, digits: int = 3, marks: str = "", sign: bool = False) -> Entry:
+    if isnan(value):
+        return _BLANK
+    return Entry(
+        signed(value, digits) if sign else f"{value:.{digits}f}", "" if isnan(error) else f"{error:.{digits}f}", marks
+    )
+
+
+def _duration(seconds: float, error: float) -> Entry:
+    digits = int(np.clip(-1 - np.floor(np.log10(seconds)), 0, 5)) if seconds > 0 else 0
+    return _entry(1000 * seconds, 1000 * error, digits)
+
+
+def _stub(grid: Grid, rows: Sequence[int]) -> tuple[list[str], list[list[Entry]]]:
+    """The columns that name cells, where a name that repeats the one above is left empty."""
+    cells, levels = [grid.cells[row] for row in rows], [grid.levels(row) for row in rows]
+    paths = list(dict.fromkeys(path for level in levels for path in level))
+    columns = {"scenario": [cell.scenario for cell in cells]} if len(grid.axes) > 1 else {}
+    columns["n"] = [sizes(cell) for cell in cells]
+    if len(paths) <= _PARAMETER_COLUMNS:
+        columns |= {path: [level_text(level.get(path, "")) for level in levels] for path in paths}
+    else:
+        columns["setting"] = [", ".join(settings(level)) for level in levels]
+    names = list(zip(*columns.values(), strict=True))
+    return list(columns), [
+        [
+            Entry("" if at < len(name) - 1 and name[: at + 1] == above[: at + 1] else part)
+            for at, part in enumerate(name)
+        ]
+        for above, name in zip([(), *names], names, strict=False)
+    ]
+
+
+def _cut(name: str, shown: int, total: int) -> list[str]:
+    return [f"These are the first {shown:,} of {total:,} rows; {name}.csv has them all."] if shown < total else []
+
+
+def _by_cell(grid: Grid, measure: Measure, rows: Ints, methods: list[int]) -> Table:
+    pick = np.ix_(rows, np.array(methods))
+    values, errors, failed, reps = (grid[name][pick] for name in (measure.value, measure.error, "failed", "reps"))
+    inflated = grid["size_inflated"][pick] & measure.is_power
+    if measure in _PAIRED:
+        inflated = inflated | grid["size_inflated"][rows, grid.baseline, None]
+    shown, digits = rows[: MAX_ENTRIES // (len(methods) + 2)].tolist(), _digits(errors)
+    sign = measure in _PAIRED or measure.name == "bias"
+
+    def entry(value: float, error: float, marked: bool, failures: int, count: int) -> Entry:
+        if measure is _TIME:
+            return _duration(value, error)
+        if failures == count > 0:
+            return Entry(f"{failures:,} failed")
+        return _entry(value, error, digits, "†" * marked + "‡" * bool(failures), sign)
+
+    header, body = _stub(grid, shown)
+    published = _published(grid, rows) if measure.value == "rejection_rate" else {}
+    for at, line in enumerate(body):
+        line += map(entry, *(array[at].tolist() for array in (values, errors, inflated, failed, reps)))
+        line += (_entry(rates[at]) for rates in published.values())
+    labels = [grid.labels[method] for method in methods]
+    whose = "This method's or the baseline's" if measure in _PAIRED else "This method's"
+    notes = [
+        _ERRORS,
+        *[f"† {whose} size is above {grid.alpha:g} beyond Monte Carlo error."] * bool(inflated.any()),
+        *["‡ Some replicates failed and are left out."] * bool(failed.any() and measure is not _TIME),
+        *[f"Published: {grid.plan.published_source}."] * bool(published),
+        *_cut(measure.name, len(shown), len(rows)),
+    ]
+    scale = 1000 if measure is _TIME else 1
+    parts = {"": scale * values, " mcse": scale * errors} | ({" size_inflated": inflated} if measure.is_power else {})
+    columns = [(label + suffix, part[:, at]) for at, label in enumerate(labels) for suffix, part in parts.items()]
+    level = f", at α = {grid.alpha:g} ({grid.plan.alternative})"
+    caption = measure.caption.format(level=level, baseline=grid.plan.baseline)
+    data = _data(grid, rows, [*columns, *published.items()])
+    return Table(measure.name, caption, [*header, *labels, *published], len(header), body, " ".join(notes), data)
+
+
+def _published(grid: Grid, rows: Ints) -> dict[str, list[float]]:
+    rates = [grid.cells[row].published for row in rows]
+    headings = dict.fromkeys(heading for cell in rates for heading in cell)
+    return {f"{heading} (published)": [cell.get(heading, np.nan) for cell in rates] for heading in headings}
+
+
+def _data(grid: Grid, rows: Ints, columns: list[tuple[str, Any]]) -> pd.DataFrame:
+    """From pairs, since a method's label may repeat the name of another column."""
+    names = cell_columns([grid.cells[row] for row in rows], grid.plan.parameters).drop(columns="cell")
+    return pd.concat([names, *(pd.Series(values, name=name) for name, values in columns)], axis=1)
+
+
+def _cells(grid: Grid) -> Table:
+    rows, fullest = np.arange(len(grid.cells)), grid["reps"].argmax(axis=1)
+    columns = {
+        "null": ["added" if cell.added else "yes" if cell.is_null else "" for cell in grid.cells],
+        "true precedence": grid["true_precedence"][:, 0],
+        "censored in X": grid["censored_x"][rows, fullest],
+        "censored in Y": grid["censored_y"][rows, fullest],
+        "right-censored": grid["right_censored"][rows, fullest],
+        "replicates": grid["reps"][rows, fullest],
+    }
+    data = _data(grid, rows, list(columns.items()))
+    shares = [name for name in list(columns)[2:5] if np.nansum(columns[name])]
+    header, body = _stub(grid, rows[: MAX_ENTRIES // 10].tolist())
+    for at, line in enumerate(body):
+        line += [Entry(columns["null"][at]), *(_entry(columns[name][at]) for name in ("true precedence", *shares))]
+        line.append(Entry(f"{columns['replicates'][at]:,}"))
+    notes = ["n is per arm, or X + Y. A null is added where the grid lacked one to match an alternative."]
+    notes += ["Censored is the share reached of values not observed exactly."] * bool(shares)
+    note = " ".join(notes + _cut("cells", len(body), len(rows)))
+    names = [*header, "null", "true precedence", *shares, "replicates"]
+    return Table("cells", "The cells of the design.", names, len(header), body, note, data)
+
+
+def _overview(grid: Grid) -> Table:
+    data = pd.DataFrame({"method": grid.labels})
+    columns: dict[str, list[Entry]] = {}
+
+    def add(name: str, values: Floats, errors: Floats, marked: Any, sign: bool = False) -> None:
+        data[name], data[f"{name} mcse"] = values, errors
+        columns[name] = [_entry(v, e, 3, "†" * bool(m), sign) for v, e, m in zip(values, errors, marked, strict=True)]
+
+    inflated, every = grid["size_inflated"], np.arange(len(grid.labels))
+    notes = [_ERRORS]
+    if len(grid.nulls):
+        worst = grid.nulls[np.nan_to_num(grid["rejection_rate"][grid.nulls], nan=-1).argmax(axis=0)]
+        data["nulls marked"] = marked = inflated[grid.nulls].sum(axis=0)
+        add("largest size", grid["rejection_rate"][worst, every], grid["rejection_mcse"][worst, every], marked)
+        columns["nulls marked"] = [Entry(f"{count:,} of {len(grid.nulls):,}") for count in marked]
+        notes += [f"† The size is above {grid.alpha:g} beyond Monte Carlo error in some cell."] * bool(marked.any())
+    rows, _ = grid.ranked
+    if len(rows):
+        marked = inflated[rows].any(axis=0)
+        error = np.sqrt((grid["rejection_mcse"][rows] ** 2).sum(axis=0)) / len(rows)
+        add("mean power", grid["rejection_rate"][rows].mean(axis=0), error, marked)
+        add("size-adjusted", *grid.average(grid["adjusted_power"], grid["adjusted_mcse"], rows), marked)
+        notes.append(
+            f"Means are over {counted(len(rows), 'alternative')}; a size-adjusted mean's error is an upper bound."
+        )
+    if can_rank(grid):
+        gap, error = grid.average(grid["adjusted_difference"], grid["adjusted_difference_mcse"], rows)
+        gap[grid.baseline] = np.nan
+        add("less baseline", gap, error, marked, sign=True)
+        for name, sign in (("cells ahead", 1), ("cells behind", -1)):
+            data[name] = counts = (cellwise(grid) == sign).sum(axis=0)
+            columns[name] = [
+                _BLANK if isnan(mean) else Entry(f"{count:,}") for count, mean in zip(counts, gap, strict=True)
+            ]
+        notes.append(
+            f"The baseline is {grid.plan.baseline}. Ahead and behind count the cells that differ from it beyond"
+        )
+        notes.append("noise at equal size, allowing for the number of comparisons.")
+    body = [[Entry(label), *(column[at] for column in columns.values())] for at, label in enumerate(grid.labels)]
+    caption = f"Size and power of each method at α = {grid.alpha:g} ({grid.plan.alternative})."
+    return Table("overview", caption, ["method", *columns], 1, body, " ".join(notes), data)
+
+
+def _failures(grid: Grid) -> Table:
+    counts = {name: grid[name][grid.distinct].sum(axis=0) for name in ("reps", "failed", "uninformative")}
+    timed = grid["timed"][grid.distinct]
+    weights = timed / np.maximum(timed.sum(axis=0), 1)
+    seconds = np.where(timed.any(axis=0), np.nansum(weights * grid["seconds_per_test"][grid.distinct], axis=0), np.nan)
+    error = np.sqrt((np.where(timed > 0, weights * grid["seconds_mcse"][grid.distinct], 0) ** 2).sum(axis=0))
+    body = [
+        [Entry(label), *(Entry(f"{count[at]:,}") for count in counts.values()), _duration(seconds[at], error[at])]
+        for at, label in enumerate(grid.labels)
+    ]
+    data = pd.DataFrame({"method": grid.labels, **counts, "ms per test": 1000 * seconds, "ms mcse": 1000 * error})
+    note = (
+        "A failed test is left out of the rates. An uninformative one, such as with no events, counts as not rejecting."
+    )
+    header = ["method", "tests", "failed", "uninformative", "ms per test"]
+    return Table("failures", "Failures and time, over all cells.", header, 1, body, note, data)
