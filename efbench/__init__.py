@@ -18,6 +18,7 @@ _HOMES = {
     "load_plugins": "efbench.plugins",
     "load_results": "efbench.study.run",
     "method": "efbench.methods.plugin",
+    "plot": "efbench.report.plot",
     "run_study": "efbench.study.run",
     "sample_size": "efbench.study.samplesize",
 }
@@ -27,7 +28,8 @@ __all__ = sorted(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'efbench' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    module = import_module(_HOMES[name])
+    return module if name == "plot" else getattr(module, name)
 
 
 def __dir__() -> list[str]:

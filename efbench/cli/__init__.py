@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from efbench.cli import analysis, planning, studies
+from efbench.cli import analysis, fit, planning, studies
 from efbench.errors import InputError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 app.add_typer(studies.commands)
 app.add_typer(planning.commands)
 app.add_typer(analysis.commands)
+app.add_typer(fit.commands)
 
 
 def main() -> None:

@@ -38,6 +38,11 @@ class Comparison:
     n_x: int
     n_y: int
 
+    def _repr_html_(self) -> str:
+        from efbench.report.notebook import comparison_html
+
+        return comparison_html(self)
+
 
 def compare(
     x: Any,

@@ -129,6 +129,11 @@ class Posterior(ABC):
             f"precedence {summary.mean:.3f} (95% interval {summary.lower:.3f} to {summary.upper:.3f})>"
         )
 
+    def _repr_html_(self) -> str:
+        from efbench.report.notebook import posterior_html
+
+        return posterior_html(self)
+
     @cached_property
     def _whole_precedence(self) -> Floats:
         return self._precedence(Resolution()).reshape(self.chains, self.draws)

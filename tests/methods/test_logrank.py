@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 from efbench import InputError, compare
+from efbench.data.risk import sorted_keys
 from efbench.methods.logrank import logrank_scores
-from efbench.methods.ranking import sorted_keys
 from tests.methods.arms import bone_marrow, tied_times, times
 
 B = "2 4 7+ 9", "3 8+ 11 12+"

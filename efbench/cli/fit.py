@@ -1,0 +1,96 @@
+"""The command that fits a Bayesian model to a data file."""
+
+import shlex
+import sys
+from math import isfinite
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Option
+
+from efbench.cli.analysis import SeedOption
+from efbench.cli.data_options import DataOptions, with_data_options
+from efbench.errors import InputError
+
+commands = typer.Typer()
+
+
+@commands.command()
+@with_data_options
+def fit(
+    data: DataOptions,
+    model: Annotated[
+        Literal["ef-dp", "ef-dpm", "sp-dpm", "so-dpm"], Option(help="The last two assume that X precedes Y.")
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="For report.html, summary.json, draws.nc and the figures.")],
+    transform: Annotated[
+        Literal["log", "none", "auto"] | None, Option(help="By default log if every value is positive, else none.")
+    ] = None,
+    prior: Annotated[
+        Path | None, Option(metavar="FILE", help="A YAML or JSON prior, on the transformed scale.")
+    ] = None,
+    covariate: Annotated[list[str] | None, Option(metavar="COL", help="For sp-dpm and so-dpm. Repeatable.")] = None,
+    at: Annotated[
+        list[str] | None, Option(metavar="COL=VALUE", help="Describe this subject, not the mean one. Repeatable.")
+    ] = None,
+    horizon: Annotated[
+        float | None, Option(metavar="T", help="Restricts the precedence; by default where follow-up ends.")
+    ] = None,
+    level: Annotated[
+        float, Option(min=0.01, max=0.999, metavar="P", help="The coverage of intervals and bands.")
+    ] = 0.95,
+    chains: Annotated[int, Option(metavar="N", help="The number of chains.")] = 4,
+    draws: Annotated[int | None, Option(metavar="N", help="Per chain; by default, sample until they mix.")] = None,
+    thin: Annotated[int, Option(metavar="N", help="Sweeps per draw.")] = 1,
+    seed: SeedOption = 1,
+    side_by_side: Annotated[bool, Option(help="Also fit the other mixtures, and compare the models.")] = True,
+) -> None:
+    """Fit a Bayesian model to a data file, and write its report."""
+    from efbench.cli.comparisons import arms_lines
+    from efbench.report.escape import one_line
+    from efbench.report.fit_analysis import Settings, analyse
+    from efbench.report.fit_files import REPORT, claim_folder
+    from efbench.report.fit_report import description, findings, write_fit
+
+    if horizon is not None and not isfinite(horizon):
+        raise InputError("--horizon must be a finite number")
+    settings = Settings(
+        model=model,
+        transform=transform,
+        prior=_read_prior(prior) if prior else {},
+        at=dict(map(_read_value, at or ())),
+        horizon=horizon,
+        level=level,
+        chains=chains,
+        draws=draws,
+        thin=thin,
+        seed=seed,
+        side_by_side=side_by_side,
+        arms_named=data.x is not None or data.y is not None,
+    )
+    claim_folder(out)
+    arms = data.read(covariate or ())
+    analysis = analyse(arms, settings)
+    outcome = data.value or f"{data.lower} to {data.upper}"
+    write_fit(analysis, out, outcome=outcome, data=arms_lines(arms), command=shlex.join(["efbench", *sys.argv[1:]]))
+    print(*arms_lines(arms), "", description(analysis), "", sep="\n")
+    for line in (*findings(analysis), *(f"Warning: {warning}" for warning in analysis.warnings)):
+        print(one_line(line))
+    print(f"efbench: wrote {out / REPORT}", file=sys.stderr)
+
+
+def _read_prior(path: Path) -> dict[str, Any]:
+    from efbench.study.document import Document, read_text
+
+    return dict(Document.parse(path, read_text(path)).value)
+
+
+def _read_value(setting: str) -> tuple[str, float]:
+    name, _, text = setting.rpartition("=")
+    try:
+        if name and isfinite(value := float(text)):
+            return name.strip(), value
+    except ValueError:
+        pass
+    raise InputError(f"--at {setting!r}: write it as COL=NUMBER, or for a category as COL=LEVEL=1")

@@ -1,0 +1,69 @@
+"""How results display in a notebook."""
+
+from base64 import b64encode
+from typing import TYPE_CHECKING, Any
+
+from efbench.report.page import render_page
+
+if TYPE_CHECKING:
+    from efbench.methods.comparison import Comparison
+    from efbench.models.posterior import Posterior
+
+_LEVEL = 0.95
+
+
+def comparison_html(result: "Comparison") -> str:
+    shown = {
+        "p-value": f"{result.pvalue:.3g} ({result.rule})",
+        "statistic": result.statistic,
+        result.estimand or "estimate": result.estimate,
+        f"{100 * result.level:g}% interval": result.interval and "{:.4g} to {:.4g}".format(*result.interval),
+        "floor": result.floor,
+        "horizon": result.horizon,
+    }
+    rows = [
+        [name, f"{value:.4g}" if isinstance(value, float) else value]
+        for name, value in shown.items()
+        if value is not None
+    ]
+    note = (
+        "The statistic is positive when Y tends to be larger."
+        if result.status == "ok"
+        else "These data cannot tell the arms apart."
+    )
+    title = f"{result.method}, {result.alternative}, n = {result.n_x:,} and {result.n_y:,}"
+    return render_page("notebook.html", title=title, tables=[rows], notes=[note], image=None)
+
+
+def posterior_html(post: "Posterior") -> str:
+    from efbench.report import fit_summary as summary
+
+    limits = summary.Limits.of(post)
+    found = summary.estimates(summary.quantities(post, limits), _LEVEL)
+    tables = [summary.estimate_table(found, _LEVEL, summary.quantity_names(post, ("X", "Y"), limits))]
+    if effects := summary.coefficients(post):
+        tables.append(summary.estimate_table(summary.estimates(effects, _LEVEL), _LEVEL))
+    problems = "; ".join(post.diagnostics.problems)
+    return render_page(
+        "notebook.html",
+        title=f"{post.model}, transform {post.transform}, {post.chains} × {post.draws:,} draws",
+        tables=tables,
+        notes=[f"The chains have not mixed well enough: {problems}."] if problems else [],
+        image=_overview(post),
+    )
+
+
+def _overview(post: "Posterior") -> dict[str, Any]:
+    """As an image, since notebooks strip inline SVG from outputs that they do not trust."""
+    from matplotlib.figure import Figure
+
+    from efbench.report import plot
+    from efbench.report.style import WIDTH, inline_svg, styled
+
+    with styled():
+        figure = Figure(figsize=(WIDTH, 2.4), layout="constrained")
+        left, right = figure.subplots(1, 2)
+        (plot.survival if post.x.censoring | post.y.censoring else plot.cdf)(post, left)
+        plot.precedence(post, right)
+    data = b64encode(inline_svg(figure, "posterior").encode()).decode()
+    return {"alt": "Both arms' curves with credible bands, and the density of the precedence", "data": data}
