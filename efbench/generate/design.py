@@ -16,7 +16,8 @@ from efbench.generate.spec import Spec
 from efbench.generate.truth import truth_of
 from efbench.methods.contract import Results
 
-BLOCK_VALUES = 65_536
+BLOCK_VALUES = 131_072
+BLOCK_REPLICATES = 2048
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Design(ABC):
     @property
     def block(self) -> int:
         """How many replicates are drawn together."""
-        return max(1, BLOCK_VALUES // (self.n_x + self.n_y))
+        return max(1, min(BLOCK_VALUES // (self.n_x + self.n_y), BLOCK_REPLICATES))
 
     @property
     def events(self) -> int | None:

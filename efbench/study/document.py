@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
@@ -46,14 +47,16 @@ class Document:
 
     @classmethod
     def parse(cls, path: Path, text: str) -> "Document":
+        yaml = YAML(typ="safe", pure=True)
+        yaml.max_depth = MAX_DEPTH
         try:
-            root = YAML(typ="safe", pure=True).compose(text)
+            root = yaml.compose(text)
+        except MaxDepthExceededError:
+            raise InputError(f"{path}: nested deeper than the limit of {MAX_DEPTH} levels") from None
         except YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             cause = ", ".join(filter(None, [getattr(error, name, "") for name in ("context", "problem", "reason")]))
             raise InputError(f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML: {cause}") from None
-        except RecursionError:
-            raise InputError(f"{path}: nested deeper than the limit of {MAX_DEPTH} levels") from None
         if not isinstance(root, MappingNode):
             raise InputError(f"{path}, line 1: expected keys with values, such as `name: my-study`")
         return cls(path, text, root, _Converter(path).convert(root))
@@ -132,15 +135,24 @@ class _Converter:
 
     def __init__(self, path: Path) -> None:
         self.path, self.count = path, 0
+        self._made: dict[tuple[Node, int, bool], tuple[Any, int]] = {}
 
     def refuse(self, node: Node, cause: str) -> InputError:
         return InputError(f"{self.path}, line {node.start_mark.line + 1}: {cause}")
 
     def convert(self, node: Node, depth: int = 0, as_text: bool = False) -> Any:
-        self.count += 1 + (len(node.value) // 16 if isinstance(node, ScalarNode) else 0)
-        kind = str(node.tag).removeprefix(_TAG)
+        before, use = self.count, (node, depth, as_text)
+        if use not in self._made:
+            self._made[use] = self._make(node, depth, as_text), self.count - before
+        value, size = self._made[use]
+        self.count = before + size
         if self.count > MAX_VALUES:
             raise self.refuse(node, f"with its aliases expanded, the file passes the limit of {MAX_VALUES:,} values")
+        return value
+
+    def _make(self, node: Node, depth: int, as_text: bool) -> Any:
+        self.count += 1 + (len(node.value) // 16 if isinstance(node, ScalarNode) else 0)
+        kind = str(node.tag).removeprefix(_TAG)
         if depth > MAX_DEPTH:
             raise self.refuse(node, f"nested deeper than the limit of {MAX_DEPTH} levels")
         if kind not in _KINDS:

@@ -1,0 +1,48 @@
+"""Small studies and plug-ins for the tests."""
+
+import subprocess
+import sys
+import textwrap
+
+import efbench
+
+SHIFT = """
+seed: 1
+reps: 300
+scenarios:
+  - name: shift
+    n: [10, 20]
+    x: {family: normal}
+    y: {shift: [0, 0.8]}
+methods: [wilcoxon, logrank]
+"""
+COMMAND = [sys.executable, "-c", "from efbench.cli import main; main()"]
+
+
+def write(folder, text, name="study.yaml"):
+    path = folder / name
+    path.write_text(textwrap.dedent(text), encoding="utf-8")
+    return path
+
+
+def run(folder, text=SHIFT, out="out", **settings):
+    settings = {"jobs": 1, "report": False, "progress": False} | settings
+    return efbench.run_study(write(folder, text), folder / out, **settings)
+
+
+def summary(folder, out="out"):
+    return (folder / out / "summary.csv").read_bytes()
+
+
+def stored_tests(results):
+    """Every stored row counts, so one that was computed twice shows."""
+    import pyarrow.dataset
+
+    return pyarrow.dataset.dataset(results.store.folders[0] / "replicates").count_rows()
+
+
+def start(folder, *arguments):
+    """`efbench run` in a process group of its own, as a shell would start it."""
+    command = [*COMMAND, "run", "study.yaml", "--no-report", *arguments]
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes)

@@ -1,0 +1,181 @@
+"""Real processes, stopped in the ways that real runs are."""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+import efbench
+from efbench.study.folder import locked
+from tests.study.studies import SHIFT, run, start, stored_tests, summary, write
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses process groups")
+
+PLUGIN = """
+import os, sys, time
+import efbench
+
+@efbench.method
+def slow(x, y, rng):
+    time.sleep(float(os.environ.get("PAUSE", 0)))
+    return rng.random() ** (1 + abs(y.mean() - x.mean()))
+
+@efbench.method
+def fatal(x, y, above=0.0, gently=False):
+    if x[0] > above:
+        sys.exit(3) if gently else os._exit(1)
+    return 0.5
+"""
+SLOW = SHIFT.replace("logrank", "slow")
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def stored_bytes(folder):
+    try:
+        return sum(path.stat().st_size for path in folder.glob("out/replicates/*.parquet"))
+    except FileNotFoundError:
+        return 0
+
+
+@pytest.fixture
+def slow_study(tmp_path, monkeypatch):
+    """The undisturbed run is in `whole`; later ones pause in each test."""
+    run(tmp_path, SLOW, "whole", plugins=write(tmp_path, PLUGIN, "plugin.py"), jobs=2)
+    monkeypatch.setenv("PAUSE", "0.02")
+    return tmp_path
+
+
+def finish(folder, monkeypatch):
+    monkeypatch.delenv("PAUSE")
+    results = run(folder, SLOW, plugins=folder / "plugin.py", jobs=2)
+    assert summary(folder) == summary(folder, "whole")
+    return results
+
+
+def test_ctrl_c_returns_at_once_and_keeps_what_was_done(slow_study, monkeypatch):
+    process = start(slow_study, "--out", "out", "--plugin", "plugin.py", "--jobs", "2")
+    wait_for(lambda: stored_bytes(slow_study) > 8000)
+    os.killpg(process.pid, signal.SIGINT)
+    errors = process.communicate(timeout=5)[1]
+    assert process.returncode == 130
+    assert "Traceback" not in errors
+    assert 0 < efbench.load_results(slow_study / "out").summary.reps.sum() < 2400
+    assert stored_tests(finish(slow_study, monkeypatch)) == 2400
+
+
+def test_workers_end_with_a_killed_parent(slow_study, monkeypatch):
+    process = start(slow_study, "--out", "out", "--plugin", "plugin.py", "--jobs", "2")
+    wait_for(lambda: stored_bytes(slow_study) > 8000)
+    assert psutil.Process(process.pid).children()
+    process.kill()
+    process.communicate(timeout=10)  # The pipe closes only when every worker has ended.
+    finish(slow_study, monkeypatch)
+
+
+@pytest.mark.validation
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_twenty_kills_at_random_moments(tmp_path, jobs):
+    study = SHIFT.replace("reps: 300", "reps: 2500000")
+    run(tmp_path, study, "whole")
+    moments, sizes = random.Random(1), set()
+    for kill in range(20):
+        before = stored_bytes(tmp_path)
+        process = start(tmp_path, "--out", "out", "--jobs", jobs)
+        if kill % 4:  # The others strike during start-up.
+            wait_for(lambda before=before: stored_bytes(tmp_path) > before + 10_000)
+        time.sleep(moments.uniform(0, 0.5 if kill % 4 else 2))
+        assert process.poll() is None
+        os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+        sizes.add(stored_bytes(tmp_path))
+    run(tmp_path, study)
+    assert len(sizes) >= 15
+    assert summary(tmp_path) == summary(tmp_path, "whole")
+
+
+@pytest.mark.parametrize(("jobs", "gently"), [(1, "false"), (2, "true")])
+def test_a_replicate_that_kills_its_worker_is_recorded_as_failed(tmp_path, jobs, gently):
+    from efbench.study.replay import Replay
+
+    study = "reps: 12\nscenarios: [{n: 5, x: {family: normal}}]\nmethods: [METHOD]"
+    run(tmp_path, study.replace("METHOD", "welch"))
+    replay = Replay(tmp_path / "out", [])
+    firsts = [replay.draw(replay.cell("1"), replicate).x.lower[0, 0] for replicate in range(12)]
+    method = f"welch, {{method: fatal, above: {sorted(firsts)[-2]}, gently: {gently}}}"
+    rows = run(tmp_path, study.replace("METHOD", method), plugins=write(tmp_path, PLUGIN, "p.py"), jobs=jobs).replicates
+    (failed,) = rows[rows.status == "failed"].itertuples()
+    assert (len(rows), failed.method, failed.replicate) == (24, "fatal", firsts.index(max(firsts)))
+    assert "worker process died" in failed.error
+
+
+def test_a_second_run_waits_for_the_first(tmp_path):
+    run(tmp_path, reps=10)
+    with locked(tmp_path / "out", "1-of-1"):
+        process = start(tmp_path, "--out", "out", "--jobs", "1")
+        assert "waiting for another run" in process.stderr.readline()
+        assert process.poll() is None
+    process.communicate(timeout=60)
+    assert process.returncode == 0
+    assert stored_tests(efbench.load_results(tmp_path / "out")) == 2400
+
+
+@pytest.mark.validation
+def test_shards_and_a_whole_run_at_once_on_one_folder(tmp_path):
+    run(tmp_path, SHIFT.replace("reps: 300", "reps: 200000"), "whole")
+    extras = [["--shard", "1/3"], ["--shard", "2/3"], ["--shard", "3/3"], []]
+    processes = [start(tmp_path, "--out", "out", "--jobs", "1", *extra) for extra in extras]
+    assert [(process.communicate()[1], process.returncode)[1] for process in processes] == [0] * 4
+    assert summary(tmp_path) == summary(tmp_path, "whole")
+
+
+# Dask finds its own address by pointing a socket at a public one; here that look-up stays on the loopback too.
+LOOPBACK = "import distributed.utils; distributed.utils._get_ip = lambda *args, **kwargs: '127.0.0.1'"
+DASK_WORKER = f"""
+{LOOPBACK}
+import asyncio, sys
+from distributed import Worker
+
+async def serve():
+    async with Worker(sys.argv[1], host="127.0.0.1", nthreads=1, dashboard=False, dashboard_address="127.0.0.1:0") as w:
+        await w.finished()
+
+asyncio.run(serve())
+"""
+
+
+def test_a_dask_cluster_that_loses_a_worker(slow_study, tmp_path_factory, monkeypatch):
+    from concurrent.futures import ThreadPoolExecutor
+
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(distributed.utils, "_get_ip", lambda *args, **kwargs: "127.0.0.1")
+    monkeypatch.setenv("PAUSE", "0.004")
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    settings = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0", "processes": False}
+    with distributed.LocalCluster(n_workers=0, **settings) as cluster, ThreadPoolExecutor(1) as thread:
+        command = [sys.executable, "-c", DASK_WORKER, cluster.scheduler_address]
+        workers = [subprocess.Popen(command, cwd=elsewhere, stderr=subprocess.DEVNULL) for _ in range(2)]
+        try:
+            wait_for(lambda: len(cluster.scheduler.workers) == 2)
+            efbench.load_plugins(slow_study / "plugin.py")
+            (slow_study / "plugin.py").unlink()  # The workers have no file to read it from.
+            running = thread.submit(run, slow_study, SLOW, scheduler=cluster.scheduler_address)
+            wait_for(lambda: stored_bytes(slow_study) > 8000 or running.done())
+            assert not running.done(), running.exception()
+            workers[0].kill()
+            assert stored_tests(running.result(timeout=90)) == 2400
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+    assert summary(slow_study) == summary(slow_study, "whole")

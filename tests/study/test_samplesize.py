@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from scipy.special import ndtr, ndtri
+
+import efbench
+from efbench.errors import InputError
+from efbench.study.search import Search
+from tests.study.studies import write
+
+
+def sizes(tmp_path, scenario, method, extra="", **settings):
+    study = write(tmp_path, f"scenarios: [{{{scenario}}}]\nmethods: [{method}]\n{extra}")
+    return efbench.sample_size(study, jobs=1, progress=False, **settings)
+
+
+@pytest.mark.parametrize(("n", "ratio"), [("[10, 500]", 1), ("{x: 10, y: 20}", 2)])
+def test_welch_against_statsmodels(tmp_path, n, ratio):
+    from statsmodels.stats.power import TTestIndPower
+
+    (found,) = sizes(tmp_path, f"n: {n}, x: {{family: normal}}, y: {{shift: 0.3}}", "welch", power=0.9)
+    assert found["n_x"] == pytest.approx(TTestIndPower().solve_power(0.3, alpha=0.05, power=0.9, ratio=ratio), rel=0.03)
+    assert found["n_y"] == ratio * found["n_x"]
+    assert found["n_x_interval"][0] <= found["n_x"] <= found["n_x_interval"][1]
+    assert not found["size_inflated"]
+
+
+def test_logrank_against_schoenfeld(tmp_path):
+    trial = (
+        "n: 100, x: {family: exponential}, y: {hazard_ratio: 0.7}, censoring: {type: trial, accrual: 1, events: 120}"
+    )
+    (found,) = sizes(tmp_path, trial, "logrank", power=0.8)
+    assert found["events"] == pytest.approx(4 * (ndtri(0.975) + ndtri(0.8)) ** 2 / np.log(0.7) ** 2, rel=0.05)
+    assert found["events"] == round(1.2 * found["n_x"])
+
+
+def test_a_power_that_cannot_be_reached(tmp_path):
+    (found,) = sizes(tmp_path, "n: 9, x: {family: normal}, y: {shift: 1}", "welch", "alternative: greater", max_n=500)
+    assert (found["n_x"], found["n_y"]) == (None, None)
+    assert "cannot be reached" in found["note"]
+
+
+def test_an_exact_test_needs_four_per_arm_however_large_the_effect(tmp_path):
+    assert sizes(tmp_path, "n: 30, x: {family: normal}, y: {shift: 50}", "wilcoxon")[0]["n_x"] == 4
+
+
+def test_refusals(tmp_path):
+    with pytest.raises(InputError, match="only null cells"):
+        sizes(tmp_path, "n: 9, x: {family: normal}", "welch")
+    with pytest.raises(InputError, match="power must lie"):
+        sizes(tmp_path, "n: 9, x: {family: normal}, y: {shift: 1}", "welch", power=90)
+
+
+def search(power_at, rng, start=20):
+    steps, counts = Search(0.9, 0.02, 2, 20_000).run(start), {}
+    try:
+        wanted = next(steps)
+        while True:
+            for n, reps in wanted.items():
+                rejections, tests = counts.get(n, (0, 0))
+                counts[n] = rejections + rng.binomial(reps - tests, power_at(n)), reps
+            wanted = steps.send({n: counts[n] for n in wanted})
+    except StopIteration as finished:
+        return finished.value, counts
+
+
+@pytest.mark.parametrize("needed", [2.5, 7.5, 40.5, 3000.5])
+def test_the_interval_covers_and_replicates_go_near_the_answer(needed):
+    rng, repeats = np.random.default_rng(1), 200
+    runs = [search(lambda n: ndtr((1.96 + ndtri(0.9)) * np.sqrt(n / needed) - 1.96), rng) for _ in range(repeats)]
+    covered = np.mean([answer.interval[0] <= np.ceil(needed) <= answer.interval[1] for answer, _ in runs])
+    assert covered > 0.95 - 3 * np.sqrt(0.95 * 0.05 / repeats)
+    if needed > 10:
+        spent = [(abs(n / needed - 1) < 0.3, reps) for _, counts in runs for n, (_, reps) in counts.items()]
+        assert sum(reps for near, reps in spent if near) / sum(reps for _, reps in spent) > 0.85
+
+
+def test_a_power_that_levels_off_below_the_target():
+    answer, _ = search(lambda n: 0.85 * (1 - np.exp(-n / 20)), np.random.default_rng(1))
+    assert answer.n is None
