@@ -123,6 +123,10 @@ def write_outputs(results: StudyResults, folder: Path, report: bool) -> None:
         _write_csv(results.summary, folder / "summary.csv")
         _write_csv(results.timings, folder / "timings.csv")
         if report:
+            from efbench.report.study import write_report
+
+            notify(f"the report is {write_report(results, folder)}")
+        if report:
             from efbench.report.study import write_report  # matplotlib is slow to import
 
             write_report(results, folder)

@@ -51,6 +51,7 @@ def test_report_merges_shards_at_another_alpha(efbench, tmp_path):
         assert efbench(f"run study.yaml --jobs 1 --shard {number}/2 --out part{number}") == ""
     assert "alpha 0.1" in efbench("report part1 part2 --alpha 0.1 --out merged")
     assert set(pd.read_csv("merged/summary.csv").reps) == {300}
+    assert "<svg" in (tmp_path / "merged/report.html").read_text(encoding="utf-8")
 
 
 def test_replayed_data_give_the_stored_result_through_compare(efbench):
