@@ -11,7 +11,7 @@ from efbench.report.study.curves import power_figures
 from efbench.report.study.diagnostics import uniformity_plot, zip_plot
 from efbench.report.study.dots import difference_plot, size_plot
 from efbench.report.study.findings import findings
-from efbench.report.study.formats import write_tables
+from efbench.report.study.formats import AT_A_GLANCE, write_tables
 from efbench.report.study.grid import Grid, counted
 from efbench.report.study.laws import law_plot, mechanisms
 from efbench.report.study.loops import nested_loops
@@ -52,6 +52,7 @@ def write_report(results: StudyResults, out: str | Path) -> Path:
         findings=findings(grid),
         mechanisms=mechanisms(grid),
         tables=tables,
+        at_a_glance=AT_A_GLANCE,
         pictures=pictures,
         commands=_commands(grid),
         uses_plugins=any(method.name not in BUILT_IN for method in grid.plan.methods)

@@ -33,6 +33,17 @@ def short(text: str, most: int = 30) -> str:
     return figure_text(text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}")
 
 
+def wrapped(parts: Sequence[str], room: int, most_lines: int = 4) -> str:
+    """A name on lines of `room` characters, broken only between its parts."""
+    lines: list[str] = []
+    for part in parts:
+        if lines and (len(lines[-1]) + 2 + len(part) <= room or len(lines) == most_lines):
+            lines[-1] += f", {part}"
+        else:
+            lines.append(part)
+    return "\n".join(short(line, room) for line in lines)
+
+
 def room_for(labels: Iterable[str]) -> float:
     return 0.2 + CHARACTER * max(len(line) for label in labels for line in label.split("\n"))
 
@@ -79,8 +90,8 @@ def panels(
     return figure, rows
 
 
-def title(axes: Axes, text: str) -> None:
-    axes.set_title(text, y=1, fontsize=8)  # a fixed y spares measuring every label
+def title(axes: Axes, text: str, size: float = 8) -> None:
+    axes.set_title(text, y=1, fontsize=size)  # a fixed y spares measuring every label
 
 
 def method_name(grid: Grid, method: int, rows: Ints | list[int]) -> str:

@@ -3,14 +3,25 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from textwrap import wrap
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from efbench.arrays import Floats
-from efbench.report.study.canvas import CHARACTER, Drawing, Z, method_legend, panels, points, reference, short, tiling, title
+from efbench.report.study.canvas import (
+    CHARACTER,
+    Drawing,
+    Z,
+    method_legend,
+    panels,
+    points,
+    reference,
+    short,
+    tiling,
+    title,
+    wrapped,
+)
 from efbench.report.study.dots import RINGS, power_dots
 from efbench.report.study.grid import Grid, of_y, settings, sizes, spread
 from efbench.report.style import WIDTH
@@ -31,10 +42,7 @@ class Curve:
 
 
 def power_figures(grid: Grid) -> Iterator[Drawing]:
-    by_scenario = defaultdict(list)
-    for row, cell in enumerate(grid.cells):
-        by_scenario[cell.scenario].append(row)
-    curves = [curve for rows in by_scenario.values() for curve in _curves(grid, rows)]
+    curves = [curve for rows in grid.scenario_rows.values() for curve in _curves(grid, rows)]
     shown: list[Curve] = spread(curves, MAX_CURVES)
     _, columns = tiling(max(len(shown), 1), _COLUMNS)
     for number, start in enumerate(range(0, len(shown), columns), 1):
@@ -85,33 +93,24 @@ def _best_axis(places: list[dict[str, Value]]) -> str | None:
 
 def _draw(grid: Grid, curves: list[Curve], name: str) -> Drawing:
     rows = [row for curve in curves for row in curve.rows]
-    room = int(min(3.2, (WIDTH - 0.7) / len(curves)) / CHARACTER / 1.1)
-    titles = [_title_lines(curve.title, room) for curve in curves]
-    top, height = 0.12 + 0.14 * max(map(len, titles)), 1.65 if len(curves) > 2 else 1.9
+    size = 8 if len(curves) < 3 else 7
+    room = int(min(3.2, (WIDTH - 0.7) / len(curves)) / CHARACTER * 7.5 / size)
+    titles = [wrapped(curve.title, room) for curve in curves]
+    top, height = 0.26 + 0.125 * max(text.count("\n") for text in titles), 1.65 if len(curves) > 2 else 1.9
     figure, (raw, adjusted) = panels([height] * 2, len(curves), top=top, legend=method_legend(grid, rows), widest=3.2)
-    for curve, lines, above, below in zip(curves, titles, raw, adjusted, strict=True):
+    for curve, text, above, below in zip(curves, titles, raw, adjusted, strict=True):
         _panel(grid, above, curve, "rejection_rate", "rejection_mcse")
         _panel(grid, below, curve, "adjusted_power", "adjusted_mcse")
-        title(above, "\n".join(lines))
+        title(above, text, size)
         above.tick_params(labelbottom=False)
         below.set_xlabel(short(curve.axis, room))
     for axes in (*raw[1:], *adjusted[1:]):
         axes.tick_params(labelleft=False)
     raw[0].set_ylabel("rejection rate")
     adjusted[0].set_ylabel("size-adjusted power")
-    caption = "Power as it comes (above) and at equal size (below), with pointwise 95% Monte Carlo bands. The dashed line is α."
+    caption = "Power without adjustment (above) and at equal size (below), with pointwise 95% Monte Carlo bands."
+    caption += " The dashed line is α."
     return Drawing(name, figure, caption + RINGS * bool(grid["size_inflated"][rows].any()))
-
-
-def _title_lines(parts: list[str], room: int) -> list[str]:
-    lines = wrap(
-        ", ".join(part.replace(" ", "\xa0") for part in parts),
-        room,
-        break_on_hyphens=False,
-        max_lines=4,
-        placeholder="…",
-    )
-    return [short(line, room + 1) for line in lines]
 
 
 def _panel(grid: Grid, axes: Axes, curve: Curve, measure: str, error: str) -> None:

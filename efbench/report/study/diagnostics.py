@@ -1,14 +1,13 @@
 """Figures drawn from single replicates: p-values under the null, and the zip plot of intervals."""
 
 from collections.abc import Iterator
-from textwrap import wrap
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from efbench.report.study.canvas import Drawing, Z, bars, method_name, panels, reference, short, tiling, title
+from efbench.report.study.canvas import Drawing, Z, bars, method_name, panels, reference, short, tiling, title, wrapped
 from efbench.report.study.grid import Grid, counted, spread
 from efbench.report.style import ALARM, GREY
 
@@ -45,8 +44,8 @@ def uniformity_plot(grid: Grid) -> Iterator[Drawing]:
     limit = 1.08 * max(1.5 * noise.max(), min(extent, 4 * noise.max()))
     _finish(panel_of, "p (square-root scale)", "excess over uniform", xlim=(0, 1), ylim=(-limit, limit))
     caption = (
-        "P-values under the null: the share at or below p, less p. A valid test stays at or below zero, within the grey band (pointwise 95%, at "
-        f"{counted(count, 'replicate')}); above it the test is liberal, and below it conservative or discrete."
+        "P-values under the null: the share at or below p, less p. An exact test stays within the grey band (pointwise "
+        f"95%, at {counted(count, 'replicate')}). Above it a test is liberal, and below it conservative or discrete."
     )
     caption += " The heavy line is the null with the method's largest size" * (len(grid.nulls) > 1)
     caption += f", beside {len(others)} of the {len(grid.nulls):,} nulls" * (len(grid.nulls) > len(others))
@@ -64,33 +63,23 @@ def zip_plot(grid: Grid) -> Iterator[Drawing]:
         pairs += [(row, method) for row in dict.fromkeys([order[len(order) // 2], order[0]])]
     if not pairs:
         return
-    figure, panel_of = _tiles(len(pairs), title_lines=4)
-    for axes, (row, method) in zip(panel_of, pairs, strict=True):
+    names = [wrapped(grid.parts(row), 27) for row, _ in pairs]
+    lines = 1 + max(name.count("\n") for name in names)
+    figure, panel_of = _tiles(len(pairs), title_lines=1 + lines)
+    for axes, name, (row, method) in zip(panel_of, names, pairs, strict=True):
         _zip(axes, _replicates(grid, row, method, _INTERVALS), grid.looks[method].colour)
         reference(axes, x=0, y=100 * grid.plan.methods[method].level)
-        where = wrap(
-            grid.name(row).replace(" = ", "\xa0=\xa0"), 28, max_lines=3, placeholder="…", break_on_hyphens=False
-        )
         title(axes, f"{short(grid.labels[method], 18)}: {coverage[row, method]:.3f}")
-        axes.title.set_y(1 + 0.085 * len(where))
-        axes.text(
-            0.5,
-            1.03,
-            "\n".join(short(line) for line in where),
-            transform=axes.transAxes,
-            ha="center",
-            va="bottom",
-            size=6.5,
-            color=GREY,
-        )
+        axes.title.set_y(1 + 0.085 * lines)
+        axes.text(0.5, 1.03, name, transform=axes.transAxes, ha="center", va="bottom", size=6.5, color=GREY)
         axes.locator_params(axis="x", nbins=4, symmetric=True)
         axes.xaxis.set_major_formatter("{x:g}")
     _finish(panel_of, "interval less the truth", "centile", ylim=(0, 100))
     caption = (
-        "Zip plot of the intervals for the precedence, in each method's cells of median and of lowest coverage (given in "
-        f"the titles). Up to {_DRAWN_INTERVALS} evenly ranked intervals are stacked by how nearly they miss the truth. Those "
-        "that miss are dark red, and start at the dashed line if coverage is nominal; a lopsided top shows bias. The lowest "
-        "of many cells is low partly by chance."
+        "Zip plot of the intervals for the precedence, in each method's cells of median and of lowest coverage, which "
+        f"the titles give. Up to {_DRAWN_INTERVALS} evenly ranked intervals are stacked by how nearly they miss the "
+        "truth. Those that miss are dark red, and start at the dashed line if coverage is nominal; a lopsided top "
+        "shows bias. The lowest of many cells is low partly by chance."
     )
     yield Drawing("zip", figure, caption + _first_of(min(len(covering), _MOST_ZIPS), len(covering)))
 

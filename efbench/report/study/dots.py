@@ -1,7 +1,6 @@
 """Dot plots: size, differences from the baseline, and the power of cells that lie on no curve."""
 
 from collections.abc import Iterator
-from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,6 +18,7 @@ from efbench.report.study.canvas import (
     reference,
     room_for,
     short,
+    wrapped,
 )
 from efbench.report.study.grid import Grid, counted, spread
 
@@ -36,16 +36,15 @@ def size_plot(grid: Grid) -> Iterator[Drawing]:
         caption = "Size under each null, with 95% Monte Carlo intervals."
     else:
         figure, axes = _strips(grid, rows, "rejection_rate", list(range(len(grid.labels))))
-        caption = f"Size under {_some_of(len(rows), 'null')}, in the study's order from the top of each strip."
+        caption = f"Size under {_some_of(len(rows), 'null')}."
     reps = int(np.median(grid["reps"][rows].max(axis=1)))
     noise = Z * np.sqrt(grid.alpha * (1 - grid.alpha) / reps) if reps else 0
     axes.axvspan(grid.alpha - noise, grid.alpha + noise, color="#ececec", lw=0, zorder=0)
     reference(axes, x=grid.alpha)
     axes.set(xlabel="size", xlim=(0, max(2 * grid.alpha, axes.get_xlim()[1])))
     caption += f" The size of an exact test falls in the grey band 19 times in 20, at {counted(reps, 'replicate')}."
-    if grid["size_inflated"][rows].any():
-        caption += RINGS
-    yield Drawing("size", figure, caption + " Marks allow for the number of nulls, so they are rarer than that.")
+    caption += " A ring marks" if grid["size_inflated"][rows].any() else " No point shows"
+    yield Drawing("size", figure, f"{caption} a size that is too high once the number of nulls is allowed for.")
 
 
 def difference_plot(grid: Grid) -> Iterator[Drawing]:
@@ -60,6 +59,8 @@ def difference_plot(grid: Grid) -> Iterator[Drawing]:
         figure, axes = _strips(grid, rows, "adjusted_difference", rivals)
         caption = f"Size-adjusted power less that of {baseline}, in {_some_of(len(rows), 'alternative')}."
     reference(axes, x=0)
+    low, high = axes.get_xlim()
+    axes.set_xlim(min(low, -0.03), max(high, 0.03))  # a trifle must not fill the plot
     axes.set_xlabel(f"size-adjusted power less that of {short(baseline)}")
     caption += " To the right of the dashed line a method is ahead." + RINGS * bool(grid["size_inflated"][rows].any())
     yield Drawing("difference", figure, caption)
@@ -84,14 +85,14 @@ def power_dots(grid: Grid, cells: list[int]) -> Iterator[Drawing]:
 
 def _some_of(count: int, noun: str) -> str:
     some = f"{_DOTS_IN_A_STRIP} evenly spaced" if count > _DOTS_IN_A_STRIP else "each"
-    return f"{some} of {counted(count, noun)}, one dot each; the black bar is the mean of all"
+    return f"{some} of {counted(count, noun)}, from top to bottom in the study's order. The black bar is the mean"
 
 
 def _forest(grid: Grid, rows: Ints, measures: list[tuple[str, str]], omit: int = -1) -> tuple[Figure, list[Axes]]:
     """A band for each cell, with an interval for each method in it, and a panel for each measure."""
     methods = [method for method in range(len(grid.labels)) if method != omit]
-    names = ["\n".join(map(short, _wrapped(grid.name(row)), [44] * 3)) for row in rows]
-    band = max(0.085 * len(methods) + 0.1, 0.125 * max(name.count("\n") + 1 for name in names) + 0.08)
+    names = [wrapped(grid.parts(row), 44 if len(measures) == 1 else 36, 3) for row in rows]
+    band = max(0.1 * len(methods) + 0.1, 0.125 * max(name.count("\n") + 1 for name in names) + 0.08)
     legend = [handle for at, handle in enumerate(method_legend(grid, rows, line="")) if at != omit]
     figure, (row_of_axes,) = panels(
         [band * len(rows)], len(measures), left=room_for(names), legend=legend, gaps=(0.3, 0)
@@ -100,17 +101,11 @@ def _forest(grid: Grid, rows: Ints, measures: list[tuple[str, str]], omit: int =
     for axes, (measure, error) in zip(row_of_axes, measures, strict=True):
         for position, method in enumerate(methods):
             value, margin = grid[measure][rows, method], Z * grid[error][rows, method]
-            y = at + (position - (len(methods) - 1) / 2) * 0.085 / band
+            y = at + (position - (len(methods) - 1) / 2) * 0.1 / band
             bars(axes, value - margin, value + margin, y, grid.looks[method].colour)
             points(axes, value, y, grid.looks[method], grid["size_inflated"][rows, method])
         _bands(axes, names if axes is row_of_axes[0] else [], len(rows))
     return figure, row_of_axes
-
-
-def _wrapped(name: str) -> list[str]:
-    """Up to three lines, broken between a name's parts where it can be."""
-    lines = fill(name.replace(" = ", "\xa0=\xa0"), 40, break_on_hyphens=False).split("\n")
-    return lines if len(lines) <= 3 else [*lines[:2], " ".join(lines[2:])]
 
 
 def _strips(grid: Grid, rows: Ints, measure: str, methods: list[int]) -> tuple[Figure, Axes]:

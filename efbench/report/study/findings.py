@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtr, ndtri
 
-from efbench.arrays import Floats, Ints
+from efbench.arrays import Bools, Floats, Ints
 from efbench.report.study.grid import Grid, counted, joined, signed
 
 FALSE_CLAIMS = 0.05
@@ -67,12 +67,12 @@ def _size(grid: Grid) -> Iterator[Finding]:
     if rest := liberal[_TOLD_IN_FULL:]:
         worst = joined(f"{grid.labels[method]} (up to {np.nanmax(size[:, method]):.3f})" for method in rest)
         yield Finding("Also too liberal:", f"{worst}.", warning=True)
-    creeping = _creeping(grid, np.flatnonzero(measured & ~marked))
-    if creeping:
-        means = joined(f"{grid.labels[method]} ({mean:.3f})" for method, mean in creeping.items())
+    mean, _, too_high = mean_sizes(grid)
+    if creeping := np.flatnonzero(too_high & ~marked).tolist():
+        means = joined(f"{grid.labels[method]} ({mean[method]:.3f})" for method in creeping)
         text = f"No single null stands out, but the average size is above {grid.alpha:g} beyond noise for {means}."
         yield Finding("Slightly liberal overall.", text, warning=True)
-    if holding := [method for method in np.flatnonzero(measured & ~marked).tolist() if method not in creeping]:
+    if holding := np.flatnonzero(measured & ~marked & ~too_high).tolist():
         yield _holding(grid, holding)
 
 
@@ -86,24 +86,22 @@ def _excess(grid: Grid, method: int) -> str:
     adjusted = grid["adjusted_power"][:, method]
     rows = grid.effects[marked[grid.effects] & ~np.isnan(adjusted[grid.effects])]
     if len(rows):
-        text += f" Where it does, its power is marked †; that power averages {size[rows].mean():.3f}, and "
+        text += f" Its power in the matching alternatives (marked †) averages {size[rows].mean():.3f}, and "
         text += f"{adjusted[rows].mean():.3f} once the size is brought to {grid.alpha:g}."
     return text
 
 
-def _creeping(grid: Grid, methods: Ints) -> dict[int, float]:
-    """The mean size of those methods whose excess shows only over all the nulls together."""
-    found = {}
-    for method in methods.tolist() if len(grid.nulls) > 1 else []:
-        rows = grid.nulls[~np.isnan(grid["rejection_rate"][grid.nulls, method])]
-        usable = (grid["reps"] - grid["failed"])[rows, method]
-        mean = float(grid["rejection_rate"][rows, method].mean())
-        error = np.sqrt(
-            np.maximum(grid["rejection_mcse"][rows, method] ** 2, grid.alpha * (1 - grid.alpha) / usable).sum()
-        )
-        if mean - grid.alpha > bound(len(grid.labels)) * error / len(rows):
-            found[method] = mean
-    return found
+def mean_sizes(grid: Grid) -> tuple[Floats, Floats, Bools]:
+    """Each method's size averaged over the nulls, its error, and whether it is too high beyond that error."""
+    size = np.ma.masked_invalid(grid["rejection_rate"][grid.nulls])
+    count, mean = np.maximum(size.count(axis=0), 1), size.mean(axis=0).filled(np.nan)
+    variance = np.nan_to_num(grid["rejection_mcse"][grid.nulls]) ** 2
+    usable = np.maximum((grid["reps"] - grid["failed"])[grid.nulls], 1)
+    if_exact = np.maximum(variance, grid.alpha * (1 - grid.alpha) / usable) * ~np.ma.getmaskarray(size)
+    too_high = mean - grid.alpha > bound(len(grid.labels)) * np.sqrt(if_exact.sum(axis=0)) / count
+    # Of one null, the exact test behind its own mark is the better judge.
+    too_high = np.where(count > 1, too_high, grid["size_inflated"][grid.nulls].any(axis=0))
+    return mean, np.sqrt(variance.sum(axis=0)) / count, too_high
 
 
 def _holding(grid: Grid, methods: list[int]) -> Finding:
@@ -117,8 +115,8 @@ def _holding(grid: Grid, methods: list[int]) -> Finding:
     seen = f"The size is {low}" if low == high else f"Sizes run from {low} to {high}"
     return Finding(
         f"No excess size shows for {who}.",
-        f"{seen} over {counted(len(grid.nulls), 'null cell')}, for a nominal {grid.alpha:g}. With this many replicates, "
-        f"a size of up to about {min(unseen, 1):.3f} in one cell would more often than not go unmarked.",
+        f"{seen} over {counted(len(grid.nulls), 'null cell')}, for a nominal {grid.alpha:g}. With this many "
+        f"replicates, a size below about {min(unseen, 1):.3f} in one cell would usually go unmarked.",
     )
 
 
@@ -166,7 +164,7 @@ def _ranking(grid: Grid) -> Finding:
     over = over if len(rows) > 1 else f"At {grid.name(rows[0])}, "
     if not behind:
         return Finding(
-            "At equal size, the methods are within noise of each other on average.",
+            "At equal size, no method leads beyond noise.",
             f"{over}size-adjusted power runs from {power[others[-1]]:.3f} ({grid.labels[others[-1]]}) to "
             f"{power[leader]:.3f} ({name}). It would take a gap of {margin[others[-1]]:.3f} between those two to show.",
         )
@@ -175,8 +173,7 @@ def _ranking(grid: Grid) -> Finding:
         leads = [f"{len(leads)} methods, from {leads[0]} to {leads[-1]}"]
     text = f"{over}{name} has size-adjusted power {power[leader]:.3f}. It is ahead of {joined(leads)}."
     if level:
-        lead = f"At equal size, {_names(grid, [leader, *level])} lead, with no clear gap from the first."
-        return Finding(lead, f"{text} Its lead over {_names(grid, level)} is within noise.")
+        return Finding(f"At equal size, {name} is highest, but within noise of {_names(grid, level)}.", text)
     return Finding(f"At equal size, {name} is ahead on average.", text)
 
 
@@ -197,12 +194,13 @@ def _against_baseline(grid: Grid) -> Finding:
             continue
         order = [method for method in np.argsort(-counts, kind="stable") if counts[method]]
         at, method = np.unravel_index(np.where(signs == sign, np.abs(gap), -1).argmax(), gap.shape)
-        text.append(f"{word}: {joined(f'{grid.labels[each]} in {counts[each]:,}' for each in order)}.")
+        text.append(f"{word}: {joined(f'{grid.labels[each]} in {counts[each]:,}' for each in order)}")
+        text.append(f"of the {len(grid.effects):,} alternatives.")
         text.append(f"The largest {extreme} is {signed(gap[at, method])} (error {error[at, method]:.3f}), for")
         text.append(f"{grid.labels[method]} at {grid.name(grid.effects[at])}.")
     if rest := total - np.count_nonzero(signs):
         text.append(f"The other {rest:,} of {total:,} comparisons are within noise, allowing for their number.")
-    return Finding(f"Against {baseline} at equal size, in {len(grid.effects):,} alternatives.", " ".join(text))
+    return Finding(f"Against {baseline} at equal size, cell by cell.", " ".join(text))
 
 
 def _coverage(grid: Grid) -> Iterator[Finding]:
@@ -217,14 +215,14 @@ def _coverage(grid: Grid) -> Iterator[Finding]:
     if not short.any():
         span = f"runs from {np.nanmin(coverage):.3f} to {np.nanmax(coverage):.3f}"
         text = f"For {_names(grid, np.flatnonzero(known.any(axis=0)))}, coverage of the precedence {span}."
-        yield Finding("No interval covers clearly less often than it claims.", text)
+        yield Finding("No cell shows clear under-coverage.", text)
         return
     parts = []
     for method in np.flatnonzero(short.any(axis=0)):
         at = np.where(short[:, method], coverage[:, method], 2).argmin()
         parts.append(
-            f"{grid.labels[method]} in {short[:, method].sum():,} of {counted(known[:, method].sum(), 'cell')}, down to "
-            f"{coverage[at, method]:.3f} for a nominal {nominal[method]:g} ({grid.name(grid.distinct[at])})"
+            f"{grid.labels[method]} in {short[:, method].sum():,} of {counted(known[:, method].sum(), 'cell')}, down "
+            f"to {coverage[at, method]:.3f} for a nominal {nominal[method]:g} ({grid.name(grid.distinct[at])})"
         )
     yield Finding("Some intervals cover the precedence too rarely:", f"{'; '.join(parts)}.", warning=True)
 
@@ -232,7 +230,7 @@ def _coverage(grid: Grid) -> Iterator[Finding]:
 def _failures(grid: Grid) -> Finding:
     failed, reps = grid["failed"][grid.distinct].sum(axis=0), grid["reps"][grid.distinct].sum(axis=0)
     if not failed.any():
-        return Finding("No test failed.", f"0 failed of {reps.sum():,}.")
+        return Finding("No test failed", f"of the {reps.sum():,} that were run.")
     parts = [
         f"{grid.labels[method]}, {failed[method]:,} failed of {reps[method]:,}" for method in np.flatnonzero(failed)
     ]

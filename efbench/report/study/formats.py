@@ -1,13 +1,19 @@
 """A table, and its CSV, Markdown and LaTeX forms."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from math import floor, isnan, log10, nan
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
 from efbench.report.escape import latex_text, markdown_text, spreadsheet_safe
+from efbench.report.study.grid import signed
 
+AT_A_GLANCE = 20
+"""Rows. A longer table scrolls."""
+ERRORS = "Monte Carlo errors are in parentheses."
 _FLOAT_ROWS = 40
 """A longer table breaks across pages."""
 _LINE_CHARACTERS = 108
@@ -28,6 +34,22 @@ class Entry(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.text}{self.marks} ({self.error})" if self.error else f"{self.text}{self.marks}"
+
+
+BLANK = Entry("–")
+
+
+def number(value: float, error: float = nan, digits: int = 3, marks: str = "", sign: bool = False) -> Entry:
+    if isnan(value):
+        return BLANK
+    text = signed(value, digits) if sign else f"{value:.{digits}f}"
+    return Entry(text, "" if isnan(error) else f"{error:.{digits}f}", marks)
+
+
+def duration(seconds: float, error: float) -> Entry:
+    """In milliseconds, to three figures."""
+    digits = min(5, max(0, -1 - floor(log10(seconds)))) if seconds > 0 else 0
+    return number(1000 * seconds, 1000 * error, digits)
 
 
 @dataclass(frozen=True)
@@ -93,6 +115,7 @@ def _latex_block(table: Table, columns: list[int], widths: list[int], part: int)
     return "\n".join(lines) + "\n"
 
 
+@lru_cache(maxsize=2**14)
 def _latex_cell(text: str, width: int, left: bool, anchor: str) -> str:
     escaped = latex_text(text).replace(r"\dag{}", r"$^\dagger$").replace(r"\ddag{}", r"$^\ddagger$")
     if len(text) <= width:

@@ -22,6 +22,10 @@ class Grid:
         self.baseline = self.labels.index(self.plan.baseline)
         self.looks = list(method_looks(self.labels).values())
         self.axes = {scenario.name: scenario.axes for scenario in self.plan.scenarios}
+        self.level = f"at α = {self.alpha:g} ({'two' if self.plan.alternative == 'two-sided' else 'one'}-sided)"
+        self.scenario_rows: dict[str, list[int]] = {name: [] for name in self.axes}
+        for row, cell in enumerate(self.cells):
+            self.scenario_rows[cell.scenario].append(row)
         first = {cell.key: row for row, cell in reversed(list(enumerate(self.cells)))}
         self.distinct = np.sort(list(first.values()))
         """Scenarios may share a cell, which must count once."""
@@ -48,17 +52,20 @@ class Grid:
         np.add.at(shared, family, errors[rows])
         return values[rows].mean(axis=0), np.sqrt((shared**2).sum(axis=0)) / len(rows)
 
-    def levels(self, row: int) -> dict[str, Value]:
-        """Where a cell lies on the axes of its own scenario."""
+    def levels(self, row: int, effect: bool = True) -> dict[str, Value]:
+        """Where a cell lies on the axes of its own scenario, with or without those that change Y."""
         cell = self.cells[row]
-        return {path: cell.parameters[path] for path in self.axes[cell.scenario] if path in cell.parameters}
+        paths = (path for path in self.axes[cell.scenario] if effect or not of_y(path))
+        return {path: cell.parameters[path] for path in paths if path in cell.parameters}
 
-    def name(self, row: int) -> str:
+    def parts(self, row: int) -> list[str]:
         """What tells a cell from the others. A null is named without its absent effect."""
         cell = self.cells[row]
-        levels = {path: level for path, level in self.levels(row).items() if not (cell.is_null and of_y(path))}
         parts = [cell.scenario] * (len(self.axes) > 1) + [f"n = {sizes(cell)}"] * self._sizes_vary
-        return ", ".join(parts + settings(levels)) or cell.scenario
+        return parts + settings(self.levels(row, effect=not cell.is_null)) or [cell.scenario]
+
+    def name(self, row: int) -> str:
+        return ", ".join(self.parts(row))
 
 
 def of_y(path: str) -> bool:

@@ -1,6 +1,5 @@
 """The data-generating mechanisms, in words and in pictures."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -23,25 +22,23 @@ class Mechanism:
     facts: dict[str, str]
 
 
-def _scenario_rows(grid: Grid) -> dict[str, list[int]]:
-    rows = defaultdict(list)
-    for row, cell in enumerate(grid.cells):
-        rows[cell.scenario].append(row)
-    return rows
-
-
 def mechanisms(grid: Grid) -> list[Mechanism]:
-    found, rows = [], _scenario_rows(grid)
+    found, rows = [], grid.scenario_rows
     for scenario in grid.plan.scenarios[:MAX_SCENARIOS]:
         cells, curves = [grid.cells[row] for row in rows[scenario.name]], grid.plan.curves
         facts = {
             "n per arm": [sizes(cell) for cell in cells],
             "X": [curves[cell.x].description for cell in cells if cell.x],
-            "Y": [curves[cell.y].description for cell in cells if cell.y and not cell.is_null],
-            "Observation" if cells[0].x else "Generator": [cell.mechanism for cell in cells],
+            "Y": [_second(curves[cell.x], curves[cell.y]) for cell in cells if cell.x and cell.y and not cell.is_null],
+            "Censoring" if cells[0].x else "Generator": [cell.mechanism for cell in cells],
         }
         found.append(Mechanism(scenario.name, scenario.description, {k: _listed(v) for k, v in facts.items() if v}))
     return found
+
+
+def _second(x: Curve, y: Curve) -> str:
+    effect = y.description.removeprefix(f"{x.description} ")
+    return y.description if effect == y.description else f"X {effect}"
 
 
 def _listed(items: list[str]) -> str:
@@ -53,7 +50,7 @@ def law_plot(grid: Grid) -> Iterator[Drawing]:
     # Scenarios that differ only in their censoring share a picture.
     pictures: dict[tuple[str, ...], tuple[list[str], list[int]]] = {}
     complete = True
-    for scenario, rows in _scenario_rows(grid).items():
+    for scenario, rows in grid.scenario_rows.items():
         if x := grid.cells[rows[0]].x:
             others = {grid.cells[row].y or "": row for row in rows if grid.cells[row].x == x != grid.cells[row].y}
             chosen: list[int] = spread(list(others.values()), _CURVES)

@@ -1,23 +1,21 @@
 """The tables of a study's report."""
 
 from collections.abc import Sequence
-from math import isnan
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from efbench.arrays import Floats, Ints
-from efbench.report.study.findings import can_rank, cellwise
-from efbench.report.study.formats import Entry, Table
-from efbench.report.study.grid import Grid, counted, level_text, settings, signed, sizes
+from efbench.report.study.formats import AT_A_GLANCE, ERRORS, Entry, Table, duration, number
+from efbench.report.study.grid import Grid, level_text, settings, sizes
+from efbench.report.study.overview import failure_table, overview_table
 from efbench.study.results import cell_columns
 
 MAX_ENTRIES = 6000
 """Of a table as it is shown. Its CSV file has them all."""
 _PARAMETER_COLUMNS = 3
-_BLANK = Entry("–")
-_ERRORS = "Monte Carlo errors are in parentheses."
 
 
 class Measure(NamedTuple):
@@ -28,13 +26,13 @@ class Measure(NamedTuple):
     is_power: bool = False
 
 
-_SIZE = Measure("size", "rejection_rate", "rejection_mcse", "Size: the rejection rate under each null{level}.", True)
+_SIZE = Measure("size", "rejection_rate", "rejection_mcse", "Size: the rejection rate under each null, {level}.", True)
 _POWER = (
-    Measure("power", "rejection_rate", "rejection_mcse", "Power, as it comes{level}.", True),
-    Measure("adjusted-power", "adjusted_power", "adjusted_mcse", "Size-adjusted power{level}.", True),
+    Measure("power", "rejection_rate", "rejection_mcse", "Power without adjustment, {level}.", True),
+    Measure("adjusted-power", "adjusted_power", "adjusted_mcse", "Size-adjusted power, {level}.", True),
 )
 _PAIRED = (
-    Measure("difference", "difference", "difference_mcse", "Power less that of {baseline}, on the same data sets.", True),
+    Measure("difference", "difference", "difference_mcse", "Unadjusted power less that of {baseline}.", True),
     Measure(
         "adjusted-difference", "adjusted_difference", "adjusted_difference_mcse",
         "Size-adjusted power less that of {baseline}, on the same data sets.", True,
@@ -65,7 +63,7 @@ def study_tables(grid: Grid) -> list[Table]:
         (_TIME, every, methods),
     ]
     by_cell = [_by_cell(grid, measure, rows, columns) for measure, rows, columns in wanted if len(rows) and columns]
-    return [_overview(grid), *by_cell, _failures(grid), _cells(grid)]
+    return [overview_table(grid), *by_cell, failure_table(grid), _cells(grid)]
 
 
 def _digits(errors: Floats) -> int:
@@ -74,37 +72,23 @@ def _digits(errors: Floats) -> int:
     return 3 if typical >= 0.003 else 4 if typical >= 0.0003 else 5
 
 
-def _entry(value: float, error: float = np.nan, digits: int = 3, marks: str = "", sign: bool = False) -> Entry:
-    if isnan(value):
-        return _BLANK
-    return Entry(
-        signed(value, digits) if sign else f"{value:.{digits}f}", "" if isnan(error) else f"{error:.{digits}f}", marks
-    )
-
-
-def _duration(seconds: float, error: float) -> Entry:
-    digits = int(np.clip(-1 - np.floor(np.log10(seconds)), 0, 5)) if seconds > 0 else 0
-    return _entry(1000 * seconds, 1000 * error, digits)
-
-
 def _stub(grid: Grid, rows: Sequence[int]) -> tuple[list[str], list[list[Entry]]]:
-    """The columns that name cells, where a name that repeats the one above is left empty."""
-    cells, levels = [grid.cells[row] for row in rows], [grid.levels(row) for row in rows]
+    """The columns that name cells. In a table seen at a glance, a name that repeats the one above is left empty."""
+    cells = [grid.cells[row] for row in rows]
+    only_nulls = all(cell.is_null for cell in cells)
+    levels = [grid.levels(row, effect=not only_nulls) for row in rows]
     paths = list(dict.fromkeys(path for level in levels for path in level))
     columns = {"scenario": [cell.scenario for cell in cells]} if len(grid.axes) > 1 else {}
     columns["n"] = [sizes(cell) for cell in cells]
-    if len(paths) <= _PARAMETER_COLUMNS:
+    if len(paths) <= _PARAMETER_COLUMNS or all(len(level) == len(paths) for level in levels):
         columns |= {path: [level_text(level.get(path, "")) for level in levels] for path in paths}
     else:
         columns["setting"] = [", ".join(settings(level)) for level in levels]
-    names = list(zip(*columns.values(), strict=True))
-    return list(columns), [
-        [
-            Entry("" if at < len(name) - 1 and name[: at + 1] == above[: at + 1] else part)
-            for at, part in enumerate(name)
-        ]
-        for above, name in zip([(), *names], names, strict=False)
-    ]
+    names, body = list(zip(*columns.values(), strict=True)), []
+    for above, name in pairwise([(), *names]):
+        repeats = sum(name[:end] == above[:end] for end in range(1, len(name))) if len(names) <= AT_A_GLANCE else 0
+        body.append([Entry("")] * repeats + [Entry(part) for part in name[repeats:]])
+    return list(columns), body
 
 
 def _cut(name: str, shown: int, total: int) -> list[str]:
@@ -115,27 +99,28 @@ def _by_cell(grid: Grid, measure: Measure, rows: Ints, methods: list[int]) -> Ta
     pick = np.ix_(rows, np.array(methods))
     values, errors, failed, reps = (grid[name][pick] for name in (measure.value, measure.error, "failed", "reps"))
     inflated = grid["size_inflated"][pick] & measure.is_power
-    if measure in _PAIRED:
+    with_baseline = measure.name == "difference"  # a liberal baseline flatters itself here too
+    if with_baseline:
         inflated = inflated | grid["size_inflated"][rows, grid.baseline, None]
     shown, digits = rows[: MAX_ENTRIES // (len(methods) + 2)].tolist(), _digits(errors)
     sign = measure in _PAIRED or measure.name == "bias"
 
     def entry(value: float, error: float, marked: bool, failures: int, count: int) -> Entry:
         if measure is _TIME:
-            return _duration(value, error)
+            return duration(value, error)
         if failures == count > 0:
             return Entry(f"{failures:,} failed")
-        return _entry(value, error, digits, "†" * marked + "‡" * bool(failures), sign)
+        return number(value, error, digits, "†" * marked + "‡" * bool(failures), sign)
 
     header, body = _stub(grid, shown)
     published = _published(grid, rows) if measure.value == "rejection_rate" else {}
     for at, line in enumerate(body):
         line += map(entry, *(array[at].tolist() for array in (values, errors, inflated, failed, reps)))
-        line += (_entry(rates[at]) for rates in published.values())
+        line += (number(rates[at]) for rates in published.values())
     labels = [grid.labels[method] for method in methods]
-    whose = "This method's or the baseline's" if measure in _PAIRED else "This method's"
+    whose = "This method's or the baseline's" if with_baseline else "This method's"
     notes = [
-        _ERRORS,
+        ERRORS,
         *[f"† {whose} size is above {grid.alpha:g} beyond Monte Carlo error."] * bool(inflated.any()),
         *["‡ Some replicates failed and are left out."] * bool(failed.any() and measure is not _TIME),
         *[f"Published: {grid.plan.published_source}."] * bool(published),
@@ -144,8 +129,7 @@ def _by_cell(grid: Grid, measure: Measure, rows: Ints, methods: list[int]) -> Ta
     scale = 1000 if measure is _TIME else 1
     parts = {"": scale * values, " mcse": scale * errors} | ({" size_inflated": inflated} if measure.is_power else {})
     columns = [(label + suffix, part[:, at]) for at, label in enumerate(labels) for suffix, part in parts.items()]
-    level = f", at α = {grid.alpha:g} ({grid.plan.alternative})"
-    caption = measure.caption.format(level=level, baseline=grid.plan.baseline)
+    caption = measure.caption.format(level=grid.level, baseline=grid.plan.baseline)
     data = _data(grid, rows, [*columns, *published.items()])
     return Table(measure.name, caption, [*header, *labels, *published], len(header), body, " ".join(notes), data)
 
@@ -176,71 +160,10 @@ def _cells(grid: Grid) -> Table:
     shares = [name for name in list(columns)[2:5] if np.nansum(columns[name])]
     header, body = _stub(grid, rows[: MAX_ENTRIES // 10].tolist())
     for at, line in enumerate(body):
-        line += [Entry(columns["null"][at]), *(_entry(columns[name][at]) for name in ("true precedence", *shares))]
+        line += [Entry(columns["null"][at]), *(number(columns[name][at]) for name in ("true precedence", *shares))]
         line.append(Entry(f"{columns['replicates'][at]:,}"))
     notes = ["n is per arm, or X + Y. A null is added where the grid lacked one to match an alternative."]
     notes += ["Censored is the share reached of values not observed exactly."] * bool(shares)
     note = " ".join(notes + _cut("cells", len(body), len(rows)))
     names = [*header, "null", "true precedence", *shares, "replicates"]
     return Table("cells", "The cells of the design.", names, len(header), body, note, data)
-
-
-def _overview(grid: Grid) -> Table:
-    data = pd.DataFrame({"method": grid.labels})
-    columns: dict[str, list[Entry]] = {}
-
-    def add(name: str, values: Floats, errors: Floats, marked: Any, sign: bool = False) -> None:
-        data[name], data[f"{name} mcse"] = values, errors
-        columns[name] = [_entry(v, e, 3, "†" * bool(m), sign) for v, e, m in zip(values, errors, marked, strict=True)]
-
-    inflated, every = grid["size_inflated"], np.arange(len(grid.labels))
-    notes = [_ERRORS]
-    if len(grid.nulls):
-        worst = grid.nulls[np.nan_to_num(grid["rejection_rate"][grid.nulls], nan=-1).argmax(axis=0)]
-        data["nulls marked"] = marked = inflated[grid.nulls].sum(axis=0)
-        add("largest size", grid["rejection_rate"][worst, every], grid["rejection_mcse"][worst, every], marked)
-        columns["nulls marked"] = [Entry(f"{count:,} of {len(grid.nulls):,}") for count in marked]
-        notes += [f"† The size is above {grid.alpha:g} beyond Monte Carlo error in some cell."] * bool(marked.any())
-    rows, _ = grid.ranked
-    if len(rows):
-        marked = inflated[rows].any(axis=0)
-        error = np.sqrt((grid["rejection_mcse"][rows] ** 2).sum(axis=0)) / len(rows)
-        add("mean power", grid["rejection_rate"][rows].mean(axis=0), error, marked)
-        add("size-adjusted", *grid.average(grid["adjusted_power"], grid["adjusted_mcse"], rows), marked)
-        notes.append(
-            f"Means are over {counted(len(rows), 'alternative')}; a size-adjusted mean's error is an upper bound."
-        )
-    if can_rank(grid):
-        gap, error = grid.average(grid["adjusted_difference"], grid["adjusted_difference_mcse"], rows)
-        gap[grid.baseline] = np.nan
-        add("less baseline", gap, error, marked, sign=True)
-        for name, sign in (("cells ahead", 1), ("cells behind", -1)):
-            data[name] = counts = (cellwise(grid) == sign).sum(axis=0)
-            columns[name] = [
-                _BLANK if isnan(mean) else Entry(f"{count:,}") for count, mean in zip(counts, gap, strict=True)
-            ]
-        notes.append(
-            f"The baseline is {grid.plan.baseline}. Ahead and behind count the cells that differ from it beyond"
-        )
-        notes.append("noise at equal size, allowing for the number of comparisons.")
-    body = [[Entry(label), *(column[at] for column in columns.values())] for at, label in enumerate(grid.labels)]
-    caption = f"Size and power of each method at α = {grid.alpha:g} ({grid.plan.alternative})."
-    return Table("overview", caption, ["method", *columns], 1, body, " ".join(notes), data)
-
-
-def _failures(grid: Grid) -> Table:
-    counts = {name: grid[name][grid.distinct].sum(axis=0) for name in ("reps", "failed", "uninformative")}
-    timed = grid["timed"][grid.distinct]
-    weights = timed / np.maximum(timed.sum(axis=0), 1)
-    seconds = np.where(timed.any(axis=0), np.nansum(weights * grid["seconds_per_test"][grid.distinct], axis=0), np.nan)
-    error = np.sqrt((np.where(timed > 0, weights * grid["seconds_mcse"][grid.distinct], 0) ** 2).sum(axis=0))
-    body = [
-        [Entry(label), *(Entry(f"{count[at]:,}") for count in counts.values()), _duration(seconds[at], error[at])]
-        for at, label in enumerate(grid.labels)
-    ]
-    data = pd.DataFrame({"method": grid.labels, **counts, "ms per test": 1000 * seconds, "ms mcse": 1000 * error})
-    note = (
-        "A failed test is left out of the rates. An uninformative one, such as with no events, counts as not rejecting."
-    )
-    header = ["method", "tests", "failed", "uninformative", "ms per test"]
-    return Table("failures", "Failures and time, over all cells.", header, 1, body, note, data)
