@@ -40,6 +40,7 @@ def fit(
     level: Annotated[
         float, Option(min=0.01, max=0.999, metavar="P", help="The coverage of intervals and bands.")
     ] = 0.95,
+    label: Annotated[str | None, Option(metavar="TEXT", help="The outcome's name in figures.")] = None,
     chains: Annotated[int, Option(metavar="N", help="The number of chains.")] = 4,
     draws: Annotated[int | None, Option(metavar="N", help="Per chain; by default, sample until they mix.")] = None,
     thin: Annotated[int, Option(metavar="N", help="Sweeps per draw.")] = 1,
@@ -72,7 +73,7 @@ def fit(
     claim_folder(out)
     arms = data.read(covariate or ())
     analysis = analyse(arms, settings)
-    outcome = data.value or f"{data.lower} to {data.upper}"
+    outcome = label or data.value or "value"
     write_fit(analysis, out, outcome=outcome, data=arms_lines(arms), command=shlex.join(["efbench", *sys.argv[1:]]))
     print(*arms_lines(arms), "", description(analysis), "", sep="\n")
     for line in (*findings(analysis), *(f"Warning: {warning}" for warning in analysis.warnings)):

@@ -87,8 +87,8 @@ def analyse(arms: Arms, settings: Settings) -> Analysis:
     if against and constrained and not settings.arms_named:
         x, y = arms.labels
         raise InputError(
-            f"{settings.model} assumes that Y tends to be larger. In sorted order Y is {y!r}, but the data lean towards "
-            f"{x!r}; say which arm is which with --x and --y"
+            f"{settings.model} assumes that Y tends to be larger. In sorted order Y is {y!r}, but the data lean "
+            f"towards {x!r}; say which arm is which with --x and --y"
         )
     post = _fit(arms, settings, settings.model, settings.prior)
     mixtures = {}
@@ -115,11 +115,10 @@ def _lent(settings: Settings, model: str) -> dict[str, Any]:
     """The two constrained models share the user's prior, less a pair of variances that so-dpm has no use for."""
     if model not in CONSTRAINED or settings.model not in CONSTRAINED:
         return {}
-    return {
-        name: given
-        for name, given in settings.prior.items()
-        if name != "sigma2" or not (given and isinstance(given[0], list))
-    }
+    match settings.prior.get("sigma2"):
+        case [list(of_x), list(of_y)] if of_x != of_y:
+            return {name: given for name, given in settings.prior.items() if name != "sigma2"}
+    return settings.prior
 
 
 def _fit(arms: Arms, settings: Settings, model: str, prior: dict[str, Any]) -> Posterior:

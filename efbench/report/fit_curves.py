@@ -1,5 +1,6 @@
 """What the plots of a fit draw: grids that suit the data, credible bands on them, and the data's own curves."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -15,6 +16,7 @@ Curve = Literal["survival", "hazard", "cdf", "density"]
 
 _POINTS = 160
 _BINS = 24
+_LARGE, _ENOUGH_DRAWS = 2000, 1000
 _MOST_CORNERS = 1500
 
 
@@ -44,7 +46,14 @@ def span_of(post: Posterior, curve: Curve) -> Span:
     margin = (high - low or abs(high) or 1) * (0.3 if pooled.censoring else 0.15)
     ends = np.array([low - margin, high + margin])
     low, high = np.exp(ends) if logged else ends
-    return Span(float(low), float(high), logged)
+    return Span(max(float(low), 0) if positive else float(low), float(high), logged)
+
+
+def lighter(post: Posterior) -> Posterior:
+    """ef-dp makes its draws anew for each curve, at a cost that grows with the data; a picture needs fewer."""
+    if post.model != "ef-dp" or post.x.n + post.y.n < _LARGE:
+        return post
+    return replace(post, draws=min(post.draws, -(-_ENOUGH_DRAWS // post.chains)))
 
 
 @lru_cache(maxsize=8)
@@ -56,7 +65,7 @@ def bands(post: Posterior, curve: Curve, level: float) -> tuple[Floats, Band, Ba
     else:
         grid = span.grid(_POINTS)
     stretch = grid if span.logged and curve == "density" else 1
-    x, y = (band(draws * stretch, level) for draws in getattr(post, curve)(grid))
+    x, y = (band(draws * stretch, level) for draws in getattr(lighter(post), curve)(grid))
     return grid, x, y
 
 
@@ -92,18 +101,15 @@ def empirical_roc(x: Sample, y: Sample) -> tuple[Floats, Floats]:
     return false, true
 
 
-def smoothed(draws: Floats, low: float, high: float) -> tuple[Floats, Floats]:
-    """A density of draws between two limits, reflected at them so that a constraint's edge stays sharp."""
+def smoothed(draws: Floats, tail: float) -> tuple[Floats, Floats]:
+    """A density of the finite draws, less a `tail` on each side. Reflection keeps a constraint's edge sharp."""
     from scipy.ndimage import gaussian_filter1d
 
-    counts, edges = np.histogram(draws[np.isfinite(draws)], 300, (low, high))
-    heights = gaussian_filter1d(counts / (draws.size * np.diff(edges)), 4, mode="reflect")
+    finite = draws[np.isfinite(draws)]
+    low, high = np.quantile(finite, [tail, 1 - tail])
+    if high - low <= 1e-9 * abs(high):
+        margin = 0.05 * abs(high) or 1
+        low, high = low - margin, high + margin
+    counts, edges = np.histogram(finite, 300, (low, high))
+    heights = gaussian_filter1d(counts / (draws.size * np.diff(edges)), 6, mode="reflect")
     return np.linspace(low, high, heights.size), heights
-
-
-def limits(*draws: Floats, tail: float = 0.002) -> tuple[float, float]:
-    """A range that holds all but the far tails of each set of draws."""
-    ends = [np.quantile(finite, [tail, 1 - tail]) for each in draws if (finite := each[np.isfinite(each)]).size]
-    low, high = (float(np.min(ends)), float(np.max(ends))) if ends else (0.0, 0.0)
-    margin = 0 if high - low > 1e-9 * abs(high) else 0.05 * abs(high) or 1
-    return low - margin, high + margin

@@ -120,7 +120,8 @@ def _direction_finding(analysis: Analysis) -> str:
     share, label = max((np.mean(draws > 0.5), y), (np.mean(draws < 0.5), x))
     if not share:
         return "These data cannot tell the arms apart."
-    return f"The posterior probability that {label} tends to be larger is {'above 0.999' if share > 0.999 else f'{share:.3f}'}."
+    chance = "above 0.999" if share > 0.999 else f"{share:.3f}"
+    return f"The posterior probability that {label} tends to be larger is {chance}."
 
 
 def _loss_table(analysis: Analysis) -> Rows:

@@ -54,7 +54,8 @@ class Estimate:
             scales = (self.upper - self.lower, abs(self.lower), 1)
             decimals = 2 - int(np.floor(np.log10(next(scale for scale in scales if isfinite(scale) and scale > 0))))
         mean, median, lower, upper = (_number(value, decimals) for value in vars(self).values())
-        return [mean if isfinite(self.mean) else "–", median, "–" if np.isnan(self.lower) else f"{lower} to {upper}"]
+        bounded = isfinite(self.lower) or isfinite(self.upper)
+        return [mean if isfinite(self.mean) else "–", median, f"{lower} to {upper}" if bounded else "–"]
 
 
 def quantities(post: Posterior, limits: Limits) -> dict[str, Floats]:

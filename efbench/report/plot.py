@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from efbench.arrays import Floats
 from efbench.data.sample import Sample
@@ -18,7 +18,7 @@ from efbench.models.fits import MixturePosterior
 from efbench.models.posterior import Band, Posterior, band
 from efbench.report import fit_curves
 from efbench.report.escape import figure_text
-from efbench.report.fit_curves import Curve, limits, smoothed, span_of
+from efbench.report.fit_curves import Curve, lighter, smoothed, span_of
 from efbench.report.style import ARM_COLOURS, GREY, PALETTE
 
 __all__ = [
@@ -97,7 +97,7 @@ def roc(post: Posterior, ax: Axes | None = None, *, level: float | None = 0.95, 
     """The ROC curve for calling Y by a large value. Complete data add their empirical curve."""
     ax, rates = _axes(ax), np.linspace(0, 1, 61) ** 2
     ax.plot([0, 1], [0, 1], color=GREY, lw=0.5)
-    _band(ax, rates, band(post.roc(rates), level or 0.95), level, color=_JOINT, label="Posterior mean")
+    _band(ax, rates, band(lighter(post).roc(rates), level or 0.95), level, color=_JOINT, label="Posterior mean")
     if data and not (post.x.censoring | post.y.censoring):
         ax.plot(*fit_curves.empirical_roc(post.x, post.y), color=_INK, lw=0.7, label="Empirical")
     return _finish(ax, xlabel="False positive rate", ylabel="True positive rate", xlim=(-0.01, 1), ylim=(0, 1.01))
@@ -119,7 +119,7 @@ def precedence(
         shown["Prior"] = prior.precedence(), ":"
     ax = _axes(ax)
     for label, (draws, dashes) in shown.items():
-        _draws(ax, draws, limits(draws, tail=0), fill=label == "Posterior", color=_JOINT, linestyle=dashes, label=label)
+        _draws(ax, draws, tail=0, fill=label == "Posterior", color=_JOINT, linestyle=dashes, label=label)
     # A constraint piles draws up at ½, in a spike that would dwarf the rest.
     points, heights = np.vstack([line.get_xydata() for line in ax.lines[-len(shown) :]]).T
     top = min(
@@ -131,15 +131,15 @@ def precedence(
 
 def medians(post: Posterior, ax: Axes | None = None, *, labels: Labels = _XY) -> Axes:
     """The density of each arm's median."""
-    ax, both = _axes(ax), post.quantile(0.5)
+    ax, both = _axes(ax), lighter(post).quantile(0.5)
     for arm in _chosen(post, "xy", labels):
-        _draws(ax, both[arm.position], limits(*both), **arm.style)
+        _draws(ax, both[arm.position], **arm.style)
     return _finish(ax, xlabel="Median", ylabel="Density", ylim=(0, None))
 
 
 def median_difference(post: Posterior, ax: Axes | None = None) -> Axes:
     """The density of Y's median less X's."""
-    return _effect(_axes(ax), post.median_difference(), "Difference of medians")
+    return _effect(_axes(ax), lighter(post).median_difference(), "Difference of medians")
 
 
 def coefficient(post: Posterior, name: str, ax: Axes | None = None) -> Axes:
@@ -154,7 +154,7 @@ def trace(draws: Floats, ax: Axes | None = None) -> Axes:
     """Each chain's path, thinned to about 400 points, for any functional of shape (chains, draws)."""
     ax, kept = _axes(ax), np.arange(0, draws.shape[1], max(1, draws.shape[1] // 400))
     ax.plot(kept + 1, draws[: len(PALETTE), kept].T, lw=0.4, alpha=0.7)
-    return _finish(ax, xlabel="Draw")
+    return _finish(ax, xlabel="Draw", xlim=(0, draws.shape[1]))
 
 
 def _axes(ax: Axes | None) -> Axes:
@@ -187,8 +187,8 @@ def _curves(post: Posterior, ax: Axes | None, curve: Curve, arms: Arms, labels: 
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter("{x:g}")
         ax.minorticks_off()
-        if span.high < 30 * span.low:
-            ax.xaxis.set_major_locator(MaxNLocator(5))
+        if span.high < 300 * span.low:
+            ax.xaxis.set_major_locator(MaxNLocator(5) if span.high < 5 * span.low else LogLocator(subs=(1, 2, 5)))
     ax.set_xlim(span.low, span.high)
     return ax
 
@@ -226,17 +226,18 @@ def _band(ax: Axes, grid: Floats, summary: Band, level: float | None, **style: A
     ax.plot(grid, summary.mean, lw=1.5, **style)
 
 
-def _draws(ax: Axes, draws: Floats, ends: tuple[float, float], fill: bool = True, **style: Any) -> None:
-    points, heights = smoothed(draws, *ends)
+def _draws(ax: Axes, draws: Floats, tail: float = 0.002, fill: bool = True, **style: Any) -> None:
+    lost = np.mean(~np.isfinite(draws))
+    points, heights = smoothed(draws, tail) if lost < 0.95 else np.empty((2, 0))
     ax.plot(points, heights, **style)
     if fill:
         ax.fill_between(points, heights, color=style["color"], alpha=0.12, lw=0)
-    if (lost := np.mean(~np.isfinite(draws))) > 0.005:
+    if lost > 0.005:
         ax.lines[-1].set_label(f"{style.get('label', 'Posterior')} ({lost:.0%} not reached)")
 
 
 def _effect(ax: Axes, draws: Floats, name: str) -> Axes:
-    _draws(ax, draws, limits(draws), color=_JOINT)
+    _draws(ax, draws, color=_JOINT)
     ax.axvline(0, color=GREY, lw=0.5)
     return _finish(ax, xlabel=name, ylabel="Density", ylim=(0, None))
 
