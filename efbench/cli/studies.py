@@ -48,10 +48,11 @@ def report(
     out: Annotated[Path | None, Option(metavar="DIR", help="Where to write; by default, the first folder.")] = None,
 ) -> None:
     """Write summary.csv and the report from stored results."""
-    from efbench.study.run import load_results, write_outputs
+    from efbench.study.outputs import write_outputs
+    from efbench.study.run import load_results
 
     results = load_results(*folders, alpha=alpha)
-    write_outputs(results, out or folders[0], report=True)
+    write_outputs(results, out or folders[0], report=True, afresh=True)
     print(results)
 
 

@@ -148,9 +148,8 @@ class TwoLaws(Design):
         return self.block
 
     def truth(self, results: Results) -> Floats:
-        if self.x == self.y:
-            return np.full(results.pvalue.size, 0.5)
-        return truth_of(self.x, self.y).judged_by(results)
+        truth = super().truth(results)
+        return truth_of(self.x, self.y).judged_by(results) if np.isnan(truth).any() else truth
 
     def resized(self, n_x: int, n_y: int) -> Self:
         """A trial that stops at a number of events keeps that number's share of its patients."""

@@ -1,6 +1,7 @@
 """A results folder: its plan, its locks, and files that appear whole or not at all."""
 
 import json
+import os
 import sys
 import uuid
 from collections.abc import Iterator
@@ -24,11 +25,14 @@ def notify(message: str) -> None:
     print(f"efbench: {message}", file=sys.stderr)
 
 
-def write_whole(path: Path, content: Any) -> None:
-    """Write bytes under a hidden name, then rename."""
+def write_whole(path: Path, content: Any, durable: bool = False) -> None:
+    """Write bytes under a hidden name, then rename. A `durable` file survives a power cut."""
     hidden = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         hidden.write_bytes(content)
+        if durable:
+            with hidden.open("r+b") as file:
+                os.fsync(file.fileno())
         hidden.replace(path)
     except OSError as error:
         raise OSError(f"cannot write {path}: {error.strerror}") from None
@@ -42,14 +46,15 @@ def check_format(found: Any, path: Path) -> None:
 
 
 def claim(folder: Path, plan: Plan) -> None:
-    """Make `folder` the plan's, if it is new, empty or a results folder already."""
+    """Refuse a folder that holds something else, and mark a new or empty one as a results folder."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; --out needs a folder")
     folder.mkdir(parents=True, exist_ok=True)
     visible = sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
-    if visible and _stored(folder) is None and not any((folder / SHARDS).glob("efbench-*")):
+    if not visible:
+        save_plan(folder, plan)
+    elif _stored(folder) is None and not any((folder / SHARDS).glob("efbench-*")):
         raise InputError(f"{folder} holds other files, such as {visible[0]}; choose a new or empty folder with --out")
-    save_plan(folder, plan)
     (folder / SHARDS).mkdir(exist_ok=True)
 
 
@@ -58,8 +63,12 @@ def _plans() -> TypeAdapter[Plan]:
     return TypeAdapter(Plan)
 
 
+def plan_json(plan: Plan) -> bytes:
+    return b'{"format":%d,"plan":%s}' % (FORMAT, _plans().dump_json(plan))
+
+
 def save_plan(folder: Path, plan: Plan) -> None:
-    write_whole(folder / PLAN_FILE, b'{"format":%d,"plan":%s}' % (FORMAT, _plans().dump_json(plan)))
+    write_whole(folder / PLAN_FILE, plan_json(plan))
 
 
 def _stored(folder: Path) -> dict[str, Any] | None:

@@ -1,12 +1,14 @@
 """From a study file to its plan, and to the objects that carry it out."""
 
 import inspect
+import json
 import platform
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -31,6 +33,7 @@ from efbench.study.published import with_published
 from efbench.study.scenarios import Point, Scenario
 from efbench.study.spec import MAX_CELLS, MAX_REPS, Precision, StudySpec
 
+Source = str | Path | Mapping[str, Any]
 Paths = Iterable[str | Path] | str | Path
 
 
@@ -51,13 +54,23 @@ class Study:
     precision: Precision | None
 
 
-def load_study(study: str | Path, reps: int | None = None, plugins: Paths = ()) -> Study:
-    """Read a study by path or bundled name, refusing any mistake in it. `reps` overrides the file's."""
+def load_study(study: Source, reps: int | None = None, plugins: Paths = ()) -> Study:
+    """Read a study, refusing any mistake in it. `reps` overrides the file's."""
     if reps is not None and not (isinstance(reps, int | np.integer) and 1 <= reps <= MAX_REPS):
         raise InputError(f"reps must be a whole number from 1 to {MAX_REPS:,}, not {reps!r}")
     load_plugins(plugins)
+    return resolve(_document(study), None if reps is None else int(reps))
+
+
+def _document(study: Source) -> Document:
+    if isinstance(study, Mapping):  # JSON is YAML.
+        return Document.parse(Path("study"), json.dumps(dict(study), indent=1, ensure_ascii=False, default=_as_json))
     path = find_study(study)
-    return resolve(Document.parse(path, read_text(path)), None if reps is None else int(reps))
+    return Document.parse(path, read_text(path))
+
+
+def _as_json(value: Any) -> Any:
+    return np.asarray(value).tolist() if isinstance(value, np.ndarray | np.generic | range) else str(value)
 
 
 def resolve(document: Document, reps: int | None = None) -> Study:

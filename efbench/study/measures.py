@@ -23,6 +23,8 @@ class Measures:
     """[cell, a, b] is method a less method b."""
     unresolved: Bools
     """Alpha is below the smallest p-value that the stored draws or permutations can give."""
+    simulated: Bools
+    """Some p-values come from a number of draws or permutations that was fixed when the study ran."""
 
 
 def measure(sums: Sums, plan: Plan, alpha: float) -> Measures:
@@ -57,7 +59,7 @@ def measure(sums: Sums, plan: Plan, alpha: float) -> Measures:
         "adjusted_difference": adjusted[2],
         "adjusted_difference_mcse": adjusted[3],
     }
-    return Measures(single, paired, unresolved)
+    return Measures(single, paired, unresolved, sums["permutation"] + sums["posterior"] > 0)
 
 
 def _of_null(values: NDArray[Any], nulls: Ints) -> Floats:

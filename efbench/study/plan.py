@@ -101,6 +101,8 @@ class Plan:
     """The path of the study file."""
     text: str
     versions: dict[str, str]
+    shards: int = 1
+    """The number of shards that it was last run in."""
 
     @property
     def parameters(self) -> list[str]:
@@ -114,6 +116,11 @@ class Plan:
     @property
     def method_keys(self) -> list[str]:
         return list(dict.fromkeys(method.key for method in self.methods))
+
+
+def shard_range(reps: int, number: int, count: int) -> tuple[int, int]:
+    """The replicates that are the `number`-th of `count` shards' part of a cell."""
+    return reps * (number - 1) // count, reps * number // count
 
 
 def resolved_level(alpha: float) -> float:

@@ -37,4 +37,5 @@ class Progress:
         if self._bar:
             self._bar.stop()
         if self.shown:
-            notify(f"ran {self.done:,} of {self.total:,} missing tests in {monotonic() - self._began:.1f} s")
+            rest = f"; the same command runs the other {self.total - self.done:,}" * (self.done < self.total)
+            notify(f"ran {self.done:,} tests in {monotonic() - self._began:.1f} s{rest}")

@@ -10,7 +10,7 @@ import pandas as pd
 from efbench.arrays import Ints
 from efbench.errors import InputError, unknown
 from efbench.study.measures import measure
-from efbench.study.plan import Cell, Plan
+from efbench.study.plan import Cell, Plan, resolved_level, shard_range
 from efbench.study.reader import Reader, long_form, whole_cells
 from efbench.study.shard import FLOATS
 from efbench.study.store import WINDOW, Piece, Store
@@ -127,6 +127,11 @@ class StudyResults:
                 f"{self.alpha:g}, so those rejection rates are left blank. Run the study with that alpha in its file, "
                 "and with enough replicates, draws and permutations to resolve it."
             )
+        elif self.alpha < resolved_level(self.plan.alpha) and self._measures.simulated.any():
+            notes.append(
+                f"The numbers of draws and permutations were chosen for alpha {resolved_level(self.plan.alpha):g}. "
+                f"At {self.alpha:g} the tests that use them stay valid, but lose some power to their coarser p-values."
+            )
         return notes
 
     def _missing_note(self) -> str:
@@ -138,7 +143,13 @@ class StudyResults:
         ]
         more = f"; and {len(self.missing) - _LISTED:,} more such ranges" * (len(self.missing) > _LISTED)
         lacking, total = (sum(piece.size for piece in pieces) for pieces in (self.missing, whole_cells(self.plan)))
-        return f"{lacking:,} of {total:,} tests are missing: {'; '.join(parts)}{more}."
+        return f"{lacking:,} of {total:,} tests are missing: {'; '.join(parts)}{more}.{self._missing_shards()}"
+
+    def _missing_shards(self) -> str:
+        count, reps = self.plan.shards, self.plan.reps
+        gaps = {(reps[piece.cell], piece.start, piece.stop) for piece in self.missing}
+        shards = {shard for total, *gap in gaps for shard in _shards_holding(total, count, *gap)}
+        return f" Of the {count} shards, these are unfinished: {','.join(map(str, sorted(shards)))}." * (count > 1)
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -169,6 +180,11 @@ class StudyResults:
         from efbench.study.terminal import format_results
 
         return format_results(self)
+
+
+def _shards_holding(reps: int, count: int, start: int, stop: int) -> list[int]:
+    ranges = ((number, *shard_range(reps, number, count)) for number in range(1, count + 1))
+    return [number for number, first, end in ranges if max(start, first) < min(stop, end)]
 
 
 def cell_columns(cells: list[Cell], parameters: list[str]) -> pd.DataFrame:

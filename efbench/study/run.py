@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
-
 from efbench.errors import InputError
-from efbench.report.escape import spreadsheet_safe
 from efbench.study import precision
-from efbench.study.folder import claim, load_plan, locked, notify, save_plan, write_whole
-from efbench.study.load import Paths, Study, load_study
-from efbench.study.plan import Plan
+from efbench.study.folder import claim, load_plan, locked, notify, save_plan
+from efbench.study.load import Paths, Source, Study, load_study
+from efbench.study.outputs import write_outputs
+from efbench.study.plan import Plan, shard_range
 from efbench.study.reader import whole_cells
 from efbench.study.results import StudyResults
 from efbench.study.runner import Resources, Runner
@@ -20,7 +19,7 @@ from efbench.study.store import Piece, Store
 
 
 def run_study(
-    study: str | Path,
+    study: Source,
     out: str | Path | None = None,
     *,
     jobs: int | None = None,
@@ -30,7 +29,7 @@ def run_study(
     report: bool = True,
     progress: bool = True,
 ) -> StudyResults:
-    """Run a study, given by path or bundled name, computing only what the folder `out` lacks.
+    """Run a study, given by path, by bundled name or as a dict, computing only what the folder `out` lacks.
 
     `out` defaults to results/NAME, and `jobs` to the cores that this process may use. `scheduler` is the address of a
     Dask scheduler. summary.csv is always written, and the HTML report unless `report` is false.
@@ -65,17 +64,20 @@ def _refine(runner: Runner, results: StudyResults, target: Precision, folder: Pa
 
 def run_shard(study: Study, out: Path | None, shard: str, resources: Resources, report: bool) -> StudyResults | None:
     """Run the part `I/N` of every cell's replicates. The shard that completes a folder writes its report."""
-    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", shard)
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", shard)
     number, count = map(int, match.groups()) if match else (0, 0)
     if not 1 <= number <= count:
         raise InputError(f"--shard takes I/N with I from 1 to N, such as 2/10, not {shard!r}")
     if study.precision:
         raise InputError("a shard cannot see the others' results, so it cannot run to a precision; give --reps")
-    plan, folder = study.plan, _folder(out, study.plan)
+    plan, folder = replace(study.plan, shards=count), _folder(out, study.plan)
     claim(folder, plan)
     with locked(folder, f"{number}-of-{count}"):
         runner = Runner(study.workload, folder, resources)
-        runner.fill([_share(piece, number, count) for piece in whole_cells(plan)])
+        save_plan(folder, plan)
+        runner.fill(
+            [Piece(cell, methods, *shard_range(reps, number, count)) for cell, methods, _, reps in whole_cells(plan)]
+        )
     runner.store.refresh()
     if runner.store.missing(whole_cells(plan)):
         notify(f"shard {number}/{count} is done; when all are, merge them with `efbench report DIR...`")
@@ -83,10 +85,6 @@ def run_shard(study: Study, out: Path | None, shard: str, resources: Resources, 
     results = StudyResults(plan, runner.store)
     write_outputs(results, folder, report)
     return results
-
-
-def _share(piece: Piece, number: int, count: int) -> Piece:
-    return piece._replace(start=piece.stop * (number - 1) // count, stop=piece.stop * number // count)
 
 
 def _folder(out: str | Path | None, plan: Plan) -> Path:
@@ -115,22 +113,3 @@ def _merged_plan(folders: Sequence[Path]) -> Plan:
                 raise InputError(f"{folder} and {folders[0]} hold different studies: they differ in their {what}")
     every = [plan.reps for plan in plans]
     return precision.with_reps(first, {cell: max(reps[cell] for reps in every) for cell in every[0]})
-
-
-def write_outputs(results: StudyResults, folder: Path, report: bool) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    with locked(folder, "report"):
-        _write_csv(results.summary, folder / "summary.csv")
-        _write_csv(results.timings, folder / "timings.csv")
-        if report:
-            from efbench.report.study import write_report
-
-            notify(f"the report is {write_report(results, folder)}")
-        if report:
-            from efbench.report.study import write_report  # matplotlib is slow to import
-
-            write_report(results, folder)
-
-
-def _write_csv(table: pd.DataFrame, path: Path) -> None:
-    write_whole(path, spreadsheet_safe(table).to_csv(index=False, float_format="%.12g", lineterminator="\n").encode())

@@ -48,6 +48,7 @@ class Runner:
         self._writer = ShardWriter(folder / SHARDS)
         self._resources = resources
         self._compiled: set[Kind] = set()
+        self._deaths = 0
         self._progress = Progress(0, shown=False)
 
     def fill(self, wanted: list[Piece]) -> None:
@@ -117,8 +118,17 @@ class Runner:
         except WorkerDied:
             notify("a worker died; its replicates are run again")
             self._writer.flush()
-            for chunk in list(running.values()):
-                self._isolate(engine, chunk.pieces)
+            self._recover(engine, list(running.values()))
+
+    def _recover(self, engine: Engine, lost: list[Chunk]) -> None:
+        """A first death may be an accident. After that, look for a replicate that causes them."""
+        for chunk in lost:
+            if self._deaths:
+                for part in _split(chunk.pieces):
+                    self._isolate(engine, part)
+            else:
+                self.schedule.queue.extendleft(reversed(chunk.pieces))
+        self._deaths += 1
 
     def _isolate(self, engine: Engine, pieces: list[Piece], deaths: int = 0) -> None:
         """Run `pieces` with nothing else, narrowing down to a test that kills its worker twice on its own."""
@@ -132,10 +142,18 @@ class Runner:
                 for part in _split(pieces):
                     self._isolate(engine, part)
             elif not deaths:
+                self._check_alive(engine)
                 self._isolate(engine, pieces, deaths=1)
             else:
                 self._keep(_failure(pieces[0], f"the worker process died each time: {death}"), workers=1)
                 self._writer.flush()
+
+    def _check_alive(self, engine: Engine) -> None:
+        """Workers that cannot even start must not get replicates recorded as failed."""
+        try:
+            list(engine.run([(0, self.schedule.chunk_of([]))]))
+        except WorkerDied as death:
+            raise OSError(f"workers die even without work: {death}") from None
 
     def _keep(self, outcome: Outcome, workers: int) -> None:
         for rows in outcome.rows:

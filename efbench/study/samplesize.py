@@ -3,7 +3,6 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from math import sqrt
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from efbench.errors import InputError
 from efbench.generate.design import Design
 from efbench.study.folder import notify
 from efbench.study.keys import cell_key
-from efbench.study.load import Paths, Study, load_study
+from efbench.study.load import Paths, Source, Study, load_study
 from efbench.study.plan import Cell, MethodPlan
 from efbench.study.reader import Reader, usable
 from efbench.study.runner import Resources, Runner, scratch_runner
@@ -39,7 +38,7 @@ class _Question:
 
 
 def sample_size(
-    study: str | Path,
+    study: Source,
     power: float = 0.9,
     *,
     precision: float = 0.02,

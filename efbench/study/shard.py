@@ -35,6 +35,8 @@ _ENCODING = {  # Doubles hardly compress, and trying costs as much as a rank tes
 }
 FULL_ROWS = 65_536
 FLUSH_SECONDS = 1.0
+FULL_SECONDS = 600.0
+"""A file holds no more work than this, which is what its damage would cost."""
 
 
 class Segment(NamedTuple):
@@ -101,7 +103,7 @@ class ShardWriter:
         self._segments: list[Segment] = []
         self._saved = _VALUES.empty_table()
         self._unsaved: list[Rows] = []
-        self._rows = 0
+        self._rows, self._opened = 0, time.monotonic()
 
     def add(self, rows: Rows) -> None:
         self._unsaved.append(rows)
@@ -121,12 +123,12 @@ class ShardWriter:
         segments = _joined([*self._segments, *(rows.segment for rows in self._unsaved)])
         content = _encode(values, segments)
         path = self.folder / f"{self._name}-{_checksum(content)}.parquet"
-        write_whole(path, content)
+        write_whole(path, content, durable=self._path is not None)
         if self._path not in (None, path):
             self._path.unlink(missing_ok=True)
         self._path, self._saved, self._segments, self._unsaved = path, values, segments, []
         self._flushed = time.monotonic()
-        if self._rows >= FULL_ROWS:
+        if self._rows >= FULL_ROWS or self._flushed - self._opened >= FULL_SECONDS:
             self._start_file()
 
 

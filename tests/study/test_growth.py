@@ -20,7 +20,7 @@ def test_workers_and_chunks_change_nothing(tmp_path, monkeypatch):
     whole = run(tmp_path, SEEDED, "one")
     run(tmp_path, SEEDED, "two", jobs=2)
     monkeypatch.setattr(worker, "DEADLINE_SECONDS", 0)
-    monkeypatch.setattr(worker, "CALL_SECONDS", 0.002)
+    monkeypatch.setattr(worker, "CALL_SECONDS", 0.01)
     assert stored_tests(run(tmp_path, SEEDED, "cut")) == 8 * CELL
     assert summary(tmp_path, "one") == summary(tmp_path, "two") == summary(tmp_path, "cut")
     assert whole.replicates.query("method != 'wilcoxon'").statistic.is_unique
@@ -87,6 +87,7 @@ def test_three_shards_merge_and_what_is_missing_is_named(tmp_path):
     partial = efbench.load_results(tmp_path / "1", tmp_path / "3")
     assert set(partial.summary.reps) == {200}
     assert "800 of 2,400 tests are missing: replicates 100 to 199 of shift, n = 10" in partial.notes[0]
+    assert partial.notes[0].endswith("Of the 3 shards, these are unfinished: 2.")
 
 
 def test_the_last_shard_of_a_shared_folder_summarises(tmp_path):
@@ -124,6 +125,19 @@ def test_a_precision_of_adjusted_power_and_its_cap(tmp_path, capsys):
     rows = run(tmp_path, SHIFT.replace("reps: 300", "precision: {mcse: 0.001, max_reps: 500}")).summary
     assert set(rows.reps) == {500}
     assert "stopped at max_reps" in capsys.readouterr().err
+
+
+def test_a_report_is_written_again_only_when_it_would_change(tmp_path, monkeypatch):
+    written = []
+
+    def write_report(results, folder):
+        written.append(results.plan.cells[0].reps)
+        (folder / "report.html").touch()
+
+    monkeypatch.setattr("efbench.report.study.write_report", write_report)
+    for reps in (20, 20, 30, 20):
+        run(tmp_path, reps=reps, report=True)
+    assert written == [20, 30, 20]
 
 
 def test_labels_do_not_become_formulas_and_names_do_not_become_paths(tmp_path, monkeypatch):

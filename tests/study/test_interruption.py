@@ -74,6 +74,7 @@ def test_ctrl_c_returns_at_once_and_keeps_what_was_done(slow_study, monkeypatch)
     assert stored_tests(finish(slow_study, monkeypatch)) == 2400
 
 
+@pytest.mark.validation
 def test_workers_end_with_a_killed_parent(slow_study, monkeypatch):
     process = start(slow_study, "--out", "out", "--plugin", "plugin.py", "--jobs", "2")
     wait_for(lambda: stored_bytes(slow_study) > 8000)
@@ -104,7 +105,7 @@ def test_twenty_kills_at_random_moments(tmp_path, jobs):
     assert summary(tmp_path) == summary(tmp_path, "whole")
 
 
-@pytest.mark.parametrize(("jobs", "gently"), [(1, "false"), (2, "true")])
+@pytest.mark.parametrize(("jobs", "gently"), [(1, "false"), pytest.param(2, "true", marks=pytest.mark.validation)])
 def test_a_replicate_that_kills_its_worker_is_recorded_as_failed(tmp_path, jobs, gently):
     from efbench.study.replay import Replay
 

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from efbench.errors import InputError
@@ -133,6 +134,12 @@ def test_axes_in_and_of_lists(tmp_path):
 def test_a_list_of_options_gives_labelled_methods(tmp_path):
     plan = plan_of(tmp_path, scenario(N, X, methods="[{method: fleming-harrington, label: FH, rho: [0, 1]}]"))
     assert [(method.label, method.settings["rho"]) for method in plan.methods] == [("FH (rho 0)", 0), ("FH (rho 1)", 1)]
+
+
+def test_a_study_may_be_a_dict(tmp_path):
+    grid = {"name": "shift", "n": range(10, 30, 10), "x": {"family": "normal"}, "y": {"shift": np.array([0, 0.8])}}
+    plan = load_study({"reps": 300, "scenarios": [grid], "methods": ["wilcoxon", "logrank"]}).plan
+    assert plan.cells == plan_of(tmp_path, SHIFT).cells
 
 
 def test_merge_keys(tmp_path):
