@@ -154,6 +154,10 @@ def trace(draws: Floats, ax: Axes | None = None) -> Axes:
     """Each chain's path, thinned to about 400 points, for any functional of shape (chains, draws)."""
     ax, kept = _axes(ax), np.arange(0, draws.shape[1], max(1, draws.shape[1] // 400))
     ax.plot(kept + 1, draws[: len(PALETTE), kept].T, lw=0.4, alpha=0.7)
+    if (finite := draws[np.isfinite(draws)]).size:  # One wild draw should not flatten the rest.
+        low, high = np.quantile(finite, [0.005, 0.995])
+        if low < high:
+            ax.set_ylim(low - (high - low) / 4, high + (high - low) / 4)
     return _finish(ax, xlabel="Draw", xlim=(0, draws.shape[1]))
 
 
