@@ -93,9 +93,9 @@ def _key(results: Sequence[Comparison], labels: tuple[str, str]) -> list[str]:
     if any(result.estimand == PRECEDENCE for result in results):
         lines.append(f"The precedence is P({x} < {y}), with ties counted half; 0.5 is no difference.")
     if any(_finite(result.horizon) is not None for result in results):
-        lines.append("The arms are compared up to the horizon; later values count as tied.")
+        lines.append("Where a method has a horizon, it counts all later values as tied.")
     if any(_finite(result.floor) is not None for result in results):
-        lines.append("Values at or below the floor count as tied.")
+        lines.append("Where a method has a floor, it counts all values at or below it as tied.")
     return [one_line(line) for line in lines]
 
 

@@ -70,7 +70,7 @@ def test_the_latex_compiles_within_the_page(out, tmp_path):
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", f"-output-directory={tmp_path}", "all.tex"]
     done = subprocess.run(command, cwd=out / "tables", capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-1500:]
-    assert "too wide" not in done.stdout
+    assert "Overfull" not in done.stdout
 
 
 def test_markdown_and_csv_keep_names_as_text(out):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from efbench.generate.spec import in_words
 from efbench.methods.registry import BUILT_IN
@@ -57,7 +58,7 @@ def write_report(results: StudyResults, out: str | Path) -> Path:
         commands=_commands(grid),
         uses_plugins=any(method.name not in BUILT_IN for method in grid.plan.methods)
         or not all(c.x for c in grid.cells),
-        in_words=in_words,
+        in_words=_setting_in_words,
     )
     write_whole(folder / "report.html", page.encode(errors="replace"))
     return folder / "report.html"
@@ -69,6 +70,12 @@ def _remove_stale(folder: Path, kinds: Collection[str], current: Collection[str]
     for path in folder.glob("*"):
         if ours.fullmatch(path.name) and path.stem not in current:
             path.unlink()
+
+
+def _setting_in_words(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"({', '.join(f'{name} {_setting_in_words(part)}' for name, part in value.items())})"
+    return "default" if value is None else str(value).lower() if isinstance(value, bool) else in_words(value)
 
 
 def _extent(grid: Grid) -> str:

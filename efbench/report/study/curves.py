@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -97,19 +98,26 @@ def _draw(grid: Grid, curves: list[Curve], name: str) -> Drawing:
     room = int(min(3.2, (WIDTH - 0.7) / len(curves)) / CHARACTER * 7.5 / size)
     titles = [wrapped(curve.title, room) for curve in curves]
     top, height = 0.26 + 0.125 * max(text.count("\n") for text in titles), 1.65 if len(curves) > 2 else 1.9
-    figure, (raw, adjusted) = panels([height] * 2, len(curves), top=top, legend=method_legend(grid, rows), widest=3.2)
-    for curve, text, above, below in zip(curves, titles, raw, adjusted, strict=True):
-        _panel(grid, above, curve, "rejection_rate", "rejection_mcse")
-        _panel(grid, below, curve, "adjusted_power", "adjusted_mcse")
-        title(above, text, size)
-        above.tick_params(labelbottom=False)
-        below.set_xlabel(short(curve.axis, room))
+    alone = len(curves) == 1  # then the two measures stand side by side
+    layout: dict[str, Any] = {"top": top, "legend": method_legend(grid, rows), "widest": 3.2}
+    if alone:
+        figure, (pair,) = panels([2.2], 2, gaps=(0.65, 0), **layout)
+        raw, adjusted = pair[:1], pair[1:]
+    else:
+        figure, (raw, adjusted) = panels([height] * 2, len(curves), **layout)
+    for curve, text, first, second in zip(curves, titles, raw, adjusted, strict=True):
+        _panel(grid, first, curve, "rejection_rate", "rejection_mcse")
+        _panel(grid, second, curve, "adjusted_power", "adjusted_mcse")
+        first.tick_params(labelbottom=alone)
+        for axes in (first, second) if alone else (first,):
+            title(axes, text, size)
+        for axes in (first, second) if alone else (second,):
+            axes.set_xlabel(short(curve.axis, room))
     for axes in (*raw[1:], *adjusted[1:]):
         axes.tick_params(labelleft=False)
     raw[0].set_ylabel("rejection rate")
     adjusted[0].set_ylabel("size-adjusted power")
-    caption = "Power without adjustment (above) and at equal size (below), with pointwise 95% Monte Carlo bands."
-    caption += " The dashed line is α."
+    caption = "Power without adjustment and at equal size, with pointwise 95% Monte Carlo bands. The dashed line is α."
     return Drawing(name, figure, caption + RINGS * bool(grid["size_inflated"][rows].any()))
 
 

@@ -27,11 +27,13 @@ def uniformity_plot(grid: Grid) -> Iterator[Drawing]:
     others: list[int] = spread(grid.nulls.tolist(), _OTHER_NULLS)
     count, extent = min(_PVALUES, int(np.median(grid["reps"][grid.nulls].max(axis=1))) or 1), 0.0
     noise = Z * np.sqrt(_LEVELS * (1 - _LEVELS) / count)
+    pooled = False
     for axes, method in zip(panel_of, methods, strict=True):
         worst = int(grid.nulls[np.nanargmax(size[grid.nulls, method])])
         axes.fill_between(np.sqrt(_LEVELS), -noise, noise, color="#e6e6e6", lw=0)
         for row in [*(row for row in others if row != worst), worst]:
-            pvalues = np.sort(_replicates(grid, row, method, _PVALUES)["pvalue"].dropna())
+            replicates = _replicates(grid, row, method, _PVALUES)
+            pvalues, pooled = np.sort(replicates["pvalue"].dropna()), pooled or (replicates["rule"] == "pooled").any()
             if len(pvalues):
                 excess = np.searchsorted(pvalues, _LEVELS, side="right") / len(pvalues) - _LEVELS
                 width, opacity = (1.3, 1) if row == worst else (0.6, 0.45)
@@ -44,8 +46,12 @@ def uniformity_plot(grid: Grid) -> Iterator[Drawing]:
     limit = 1.08 * max(1.5 * noise.max(), min(extent, 4 * noise.max()))
     _finish(panel_of, "p (square-root scale)", "excess over uniform", xlim=(0, 1), ylim=(-limit, limit))
     caption = (
-        "P-values under the null: the share at or below p, less p. An exact test stays within the grey band (pointwise "
-        f"95%, at {counted(count, 'replicate')}). Above it a test is liberal, and below it conservative or discrete."
+        "P-values under the null: the share at or below p, less p. Above zero a test is liberal, and below it "
+        "conservative or discrete. The grey band is the noise of an exact test (pointwise 95%, at "
+        f"{counted(count, 'replicate')})."
+    )
+    caption += " P-values from a pooled permutation null, as some here are, are about 1.4 times as noisy." * bool(
+        pooled
     )
     caption += " The heavy line is the null with the method's largest size" * (len(grid.nulls) > 1)
     caption += f", beside {len(others)} of the {len(grid.nulls):,} nulls" * (len(grid.nulls) > len(others))
@@ -56,11 +62,13 @@ def uniformity_plot(grid: Grid) -> Iterator[Drawing]:
 def zip_plot(grid: Grid) -> Iterator[Drawing]:
     coverage = grid["coverage"]
     covering = np.flatnonzero(~np.isnan(coverage).all(axis=0))
-    pairs = []
+    typical, lowest = [], []
     for method in covering[:_MOST_ZIPS].tolist():
         rows = grid.distinct[~np.isnan(coverage[grid.distinct, method])]
         order = rows[np.argsort(coverage[rows, method], kind="stable")].tolist()
-        pairs += [(row, method) for row in dict.fromkeys([order[len(order) // 2], order[0]])]
+        typical.append((order[len(order) // 2], method))
+        lowest.append((order[0], method))
+    pairs = list(dict.fromkeys(typical + lowest))
     if not pairs:
         return
     names = [wrapped(grid.parts(row), 27) for row, _ in pairs]
@@ -76,7 +84,7 @@ def zip_plot(grid: Grid) -> Iterator[Drawing]:
         axes.xaxis.set_major_formatter("{x:g}")
     _finish(panel_of, "interval less the truth", "centile", ylim=(0, 100))
     caption = (
-        "Zip plot of the intervals for the precedence, in each method's cells of median and of lowest coverage, which "
+        "Zip plot of the intervals for the precedence, in each method's cell of median and then of lowest coverage, as "
         f"the titles give. Up to {_DRAWN_INTERVALS} evenly ranked intervals are stacked by how nearly they miss the "
         "truth. Those that miss are dark red, and start at the dashed line if coverage is nominal; a lopsided top "
         "shows bias. The lowest of many cells is low partly by chance."
@@ -109,7 +117,7 @@ def _first_of(shown: int, total: int) -> str:
 def _tiles(count: int, title_lines: int = 1) -> tuple[Figure, list[Axes]]:
     rows, columns = tiling(count, _COLUMNS)
     above = 0.13 + 0.12 * title_lines
-    figure, grid = panels([1.4] * rows, columns, left=0.7, top=above, gaps=(0.2, above + 0.2), widest=2.6)
+    figure, grid = panels([1.4] * rows, columns, left=0.7, top=above, gaps=(0.2, above + 0.28), widest=2.6)
     tiles = [axes for row in grid for axes in row]
     for spare in tiles[count:]:
         spare.remove()

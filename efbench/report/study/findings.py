@@ -111,11 +111,12 @@ def _holding(grid: Grid, methods: list[int]) -> Finding:
     unseen = grid.alpha + bound(len(grid.nulls)) * np.sqrt(
         grid.alpha * (1 - grid.alpha) / np.median(usable[usable > 0])
     )
+    nulls = int(usable.any(axis=1).sum())
     who = "any method" if len(methods) == len(grid.labels) > 1 else _names(grid, methods)
     seen = f"The size is {low}" if low == high else f"Sizes run from {low} to {high}"
     return Finding(
         f"No excess size shows for {who}.",
-        f"{seen} over {counted(len(grid.nulls), 'null cell')}, for a nominal {grid.alpha:g}. With this many "
+        f"{seen} over {counted(nulls, 'null cell')}, for a nominal {grid.alpha:g}. With this many "
         f"replicates, a size below about {min(unseen, 1):.3f} in one cell would usually go unmarked.",
     )
 
@@ -163,10 +164,11 @@ def _ranking(grid: Grid) -> Finding:
     name, over = grid.labels[leader], f"Averaged over {counted(len(rows), 'alternative')}, "
     over = over if len(rows) > 1 else f"At {grid.name(rows[0])}, "
     if not behind:
+        detectable = f" A gap between those two would have to pass {margin[others[-1]]:.3f} to show."
         return Finding(
             "At equal size, no method leads beyond noise.",
             f"{over}size-adjusted power runs from {power[others[-1]]:.3f} ({grid.labels[others[-1]]}) to "
-            f"{power[leader]:.3f} ({name}). It would take a gap of {margin[others[-1]]:.3f} between those two to show.",
+            f"{power[leader]:.3f} ({name}).{detectable * bool(margin[others[-1]] > 5e-4)}",
         )
     leads = [f"{grid.labels[method]} by {gap[method]:.3f} (error {error[method]:.3f})" for method in behind]
     if len(leads) > _TOLD_IN_FULL:
@@ -180,7 +182,7 @@ def _ranking(grid: Grid) -> Finding:
 def _against_baseline(grid: Grid) -> Finding:
     signs, gap = cellwise(grid), grid["adjusted_difference"][grid.effects]
     error = grid["adjusted_difference_mcse"][grid.effects]
-    baseline, total = grid.plan.baseline, len(grid.effects) * (len(grid.labels) - 1)
+    baseline, total = grid.plan.baseline, int((~np.isnan(np.delete(gap, grid.baseline, axis=1))).sum())
     if not signs.any():
         return Finding(
             f"In no single cell does a method differ clearly from {baseline}.",

@@ -16,7 +16,7 @@ AT_A_GLANCE = 20
 ERRORS = "Monte Carlo errors are in parentheses."
 _FLOAT_ROWS = 40
 """A longer table breaks across pages."""
-_LINE_CHARACTERS = 108
+_LINE_CHARACTERS = 116
 _WRAP_AT = 24
 _DOCUMENT = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}

@@ -93,9 +93,8 @@ def _picture(grid: Grid, axes: Axes, x: Curve, rows: list[int]) -> None:
         )
     axes.set_ylabel("survival" if survival else "probability" if x.discrete else "density")
     if survival:
-        axes.set(
-            ylim=(0, 1.02), xlim=(min(curve.points[0] for curve in curves), min(curve.points[-1] for curve in curves))
-        )
+        nearly_all = x.points[int(np.searchsorted(x.cdf, 0.97 * x.cdf[-1]))]
+        axes.set(ylim=(0, 1.02), xlim=(0 if x.is_time else None, nearly_all if x.is_time else None))
     else:
         axes.set_ylim(0, axes.get_ylim()[1] * (1 + 0.11 * len(curves)))  # room for the legend
     axes.locator_params(nbins=4)

@@ -11,7 +11,7 @@ from efbench.report.study.canvas import Drawing, method_legend, panels, referenc
 from efbench.report.study.grid import Grid, level_text, of_y, sizes
 from efbench.report.style import ALARM, WIDTH
 
-FEWEST_CELLS = 12
+FEWEST_CELLS = 16
 _USUAL_CELLS, _MOST_CELLS, _MOST_FIGURES, _MOST_FACTORS, _MOST_LISTED = 140, 250, 4, 7, 12
 _CHARACTER = 0.052
 

@@ -11,6 +11,7 @@ from efbench.arrays import Floats, Ints
 from efbench.report.study.formats import AT_A_GLANCE, ERRORS, Entry, Table, duration, number
 from efbench.report.study.grid import Grid, level_text, settings, sizes
 from efbench.report.study.overview import failure_table, overview_table
+from efbench.study.plan import Cell
 from efbench.study.results import cell_columns
 
 MAX_ENTRIES = 6000
@@ -84,11 +85,18 @@ def _stub(grid: Grid, rows: Sequence[int]) -> tuple[list[str], list[list[Entry]]
         columns |= {path: [level_text(level.get(path, "")) for level in levels] for path in paths}
     else:
         columns["setting"] = [", ".join(settings(level)) for level in levels]
+    if not only_nulls and any(cell.is_null for cell in cells):
+        columns["null"] = [_null_word(cell) for cell in cells]
     names, body = list(zip(*columns.values(), strict=True)), []
+    ends = range(1, len(columns) - ("null" in columns))
     for above, name in pairwise([(), *names]):
-        repeats = sum(name[:end] == above[:end] for end in range(1, len(name))) if len(names) <= AT_A_GLANCE else 0
+        repeats = sum(name[:end] == above[:end] for end in ends) if len(names) <= AT_A_GLANCE else 0
         body.append([Entry("")] * repeats + [Entry(part) for part in name[repeats:]])
     return list(columns), body
+
+
+def _null_word(cell: Cell) -> str:
+    return "added" if cell.added else "yes" if cell.is_null else ""
 
 
 def _cut(name: str, shown: int, total: int) -> list[str]:
@@ -149,7 +157,7 @@ def _data(grid: Grid, rows: Ints, columns: list[tuple[str, Any]]) -> pd.DataFram
 def _cells(grid: Grid) -> Table:
     rows, fullest = np.arange(len(grid.cells)), grid["reps"].argmax(axis=1)
     columns = {
-        "null": ["added" if cell.added else "yes" if cell.is_null else "" for cell in grid.cells],
+        "null": [_null_word(cell) for cell in grid.cells],
         "true precedence": grid["true_precedence"][:, 0],
         "censored in X": grid["censored_x"][rows, fullest],
         "censored in Y": grid["censored_y"][rows, fullest],
@@ -160,10 +168,10 @@ def _cells(grid: Grid) -> Table:
     shares = [name for name in list(columns)[2:5] if np.nansum(columns[name])]
     header, body = _stub(grid, rows[: MAX_ENTRIES // 10].tolist())
     for at, line in enumerate(body):
-        line += [Entry(columns["null"][at]), *(number(columns[name][at]) for name in ("true precedence", *shares))]
+        line += (number(columns[name][at]) for name in ("true precedence", *shares))
         line.append(Entry(f"{columns['replicates'][at]:,}"))
     notes = ["n is per arm, or X + Y. A null is added where the grid lacked one to match an alternative."]
     notes += ["Censored is the share reached of values not observed exactly."] * bool(shares)
     note = " ".join(notes + _cut("cells", len(body), len(rows)))
-    names = [*header, "null", "true precedence", *shares, "replicates"]
+    names = [*header, "true precedence", *shares, "replicates"]
     return Table("cells", "The cells of the design.", names, len(header), body, note, data)
