@@ -1,5 +1,6 @@
 """The command line: parsing and printing only. Commands import what they need when they run."""
 
+import io
 import sys
 
 import typer
@@ -21,6 +22,8 @@ app.add_typer(fit.commands)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label that the terminal cannot encode is no error
     try:
         app()
     except (InputError, OSError) as error:
