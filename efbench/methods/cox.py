@@ -28,6 +28,9 @@ class Cox(LogRank):
             raise ValueError("this method needs lifelines: pip install 'efbench[lifelines]'")
         return self
 
+    def is_costly(self, x: Sample, y: Sample) -> bool:
+        return True
+
     def evaluate(self, x: Sample, y: Sample, request: Request) -> Results:
         # Where the estimate is infinite Wald's test has no power, so those rows keep the score test: the log-rank.
         results = super().evaluate(x, y, request)

@@ -82,6 +82,9 @@ class PluginMethod(Method):
                 mark_failed(results, row, f"{self.name} gave the statistic nan")
         return results
 
+    def is_costly(self, x: Sample, y: Sample) -> bool:
+        return True
+
     def _call(self, x: Sample, y: Sample, alternative: Alternative, seed: np.uint64) -> Any:
         # Copies, since every method must see the same data whatever this one does to it.
         arms = [Sample(arm.lower.copy(), arm.upper.copy()) if self.takes else arm.lower.copy() for arm in (x, y)]

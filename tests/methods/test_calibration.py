@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from efbench import Sample, compare
-from efbench.methods.calibration import EXCEEDANCES, pooled_pvalues
+from efbench.methods.calibration import pooled_pvalues
 from efbench.methods.contract import Method, Request, Results, Rule, Status
 from efbench.methods.registry import make_method
 from efbench.methods.testing import run_method, run_method_safely
@@ -43,12 +43,12 @@ def test_small_arms_are_enumerated(alternative):
 
 
 def test_random_permutations_approach_the_exact_pvalue():
-    x, y = np.random.default_rng(1).normal([[0], [0.6]], 1, (2, 20))
+    x, y = np.arange(20.0), np.arange(20.0) + 2.5
     exact = stats.mannwhitneyu(x, y, method="exact").pvalue
-    method = make_method("wilcoxon", calibration="permutation", permutations=99_999)
+    method = make_method("wilcoxon", calibration="permutation", permutations=399)
     pvalues = run_method(method, batch([x] * 200), batch([y] * 200), request(200)).pvalue
-    # The number of permutations drawn is negative binomial, with mean EXCEEDANCES / p.
-    assert (1 / pvalues).mean() == pytest.approx(1 / exact, rel=4 / np.sqrt(200 * EXCEEDANCES))
+    # The number of permutations drawn until 20 are as extreme is negative binomial, with mean 20 / p.
+    assert (1 / pvalues).mean() == pytest.approx(1 / exact, rel=4 / np.sqrt(200 * 20))
 
 
 def test_stopping_early_keeps_the_size():
