@@ -20,6 +20,7 @@ _HOMES = {
     "method": "efbench.methods.plugin",
     "plot": "efbench.report.plot",
     "run_study": "efbench.study.run",
+    "screen": "efbench.methods.screening",
     "sample_size": "efbench.study.samplesize",
 }
 __all__ = sorted(_HOMES)

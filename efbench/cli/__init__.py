@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from efbench.cli import analysis, fit, planning, studies
+from efbench.cli import analysis, fit, planning, screen, studies
 from efbench.errors import InputError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app.add_typer(studies.commands)
 app.add_typer(planning.commands)
 app.add_typer(analysis.commands)
 app.add_typer(fit.commands)
+app.add_typer(screen.commands)
 
 
 def main() -> None:

@@ -29,7 +29,7 @@ class Resolution:
     def bounded(self, points: Floats) -> Floats:
         """The edges of a partition at `points`, with the floor and the horizon in force."""
         edges = np.unique(np.clip(np.append(points, [self.floor, self.horizon]), self.floor, self.horizon))
-        return edges[np.isfinite(edges)]
+        return np.asarray(edges[np.isfinite(edges)])
 
     @property
     def unlimited(self) -> bool:
@@ -93,7 +93,7 @@ def _coarse_rows(arm: Sample) -> Sample:
 
 
 def _resolves(arm: Sample, coarse: Sample, own: Floats, other: Floats, times: Floats) -> Bools:
-    """An arm resolves its own visits, times that it mostly sees exactly, and gaps that hold few of the other's visits."""
+    """An arm resolves its own visits, times that it mostly sees exactly, and gaps with few of the other's visits."""
     covering = np.searchsorted(np.sort(coarse.lower), times) - np.searchsorted(np.sort(coarse.upper), times, "right")
     fenced = np.concatenate([[-np.inf], own, [np.inf]])
     after = np.searchsorted(fenced, times)

@@ -5,6 +5,7 @@
     α, κ and scale have gamma priors.
 
 Each sweep redraws G whole from its conditional law given the clusters, so atoms have no order to get stuck in.
+Imputed values pull each mean back to where it was, so means are over-relaxed (Adler), the more so the more is censored.
 """
 
 import math
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from efbench.arrays import Floats
-from efbench.kernels.allocation import MIXTURE, Mixture, Rows, allocate, cluster_moments
+from efbench.kernels.allocation import MIXTURE, Rows, allocate, cluster_moments
 from efbench.kernels.jit import kernel
 from efbench.kernels.mixtures import Draws, record
 from efbench.kernels.random import Generator, normals, shapes_to_gammas
@@ -27,7 +28,7 @@ _NARROWEST, _WIDEST = 1e-6, 1e12
 STATE = np.dtype(
     [
         *((name, "f8") for name in PARAMETERS),
-        *((name, "f4", ROOM) for name in ("variates", "centre", "strength", "rate")),
+        *((name, "f4", ROOM) for name in ("variates", "centre", "strength", "rate", "last")),
         ("mixture", MIXTURE),
     ],
     align=True,
@@ -69,7 +70,7 @@ def sample(
     stop: int,
     thin: int,
 ) -> int:
-    """Fill the draws from `first` to `stop`, `thin` sweeps apart; returns where it stopped, sooner if `draws` is full."""
+    """Fill the draws from `first` to `stop`, `thin` sweeps apart. Returns `stop`, or where `draws` ran out of room."""
     for draw in range(first, stop):
         if not record(state.mixture, draws, draw):
             return draw
@@ -77,12 +78,12 @@ def sample(
         trace[draw, 3] = state.clusters
         for _ in range(thin):
             allocate(rng, rows, state.mixture)
-            _draw_mixture(rng, rows.n, prior, state)
+            _draw_mixture(rng, rows.n, -min(0.2 + 1.2 * rows.censored / max(rows.n, 1), 0.85), prior, state)
     return stop
 
 
 @kernel(inline=True)
-def _draw_mixture(rng: Generator, n: int, prior: Prior, state: State) -> None:
+def _draw_mixture(rng: Generator, n: int, correlation: float, prior: Prior, state: State) -> None:
     mixture, variates = state.mixture, state.variates
     occupied = _condition_on_clusters(prior, state)
     # Every shape is known by now, so the gamma variates of a sweep come in as few vectors as can be:
@@ -99,7 +100,7 @@ def _draw_mixture(rng: Generator, n: int, prior: Prior, state: State) -> None:
     log_rest = dirichlet(rng, mixture.weight, variates, occupied, state.alpha)
     state.alpha = variates[hyper] / (prior.alpha[1] - log_rest)
     mixture.size = break_sticks(rng, mixture.weight, occupied, math.exp(log_rest), state.alpha, n)
-    _draw_atoms(rng, state, mixture, 0, occupied, precisions)
+    _draw_atoms(rng, state, 0, occupied, precisions, correlation)
     _draw_base_measure(prior, state, occupied, variates[hyper + 1], variates[hyper + 2])
 
     fresh = mixture.size - occupied
@@ -107,7 +108,7 @@ def _draw_mixture(rng: Generator, n: int, prior: Prior, state: State) -> None:
         variates[k] = prior.shape
         state.centre[k], state.strength[k], state.rate[k] = prior.centre, state.kappa, state.scale
     shapes_to_gammas(rng, variates, fresh)
-    _draw_atoms(rng, state, mixture, occupied, fresh, 0)
+    _draw_atoms(rng, state, occupied, fresh, 0, 0.0)
     state.clusters = occupied
 
 
@@ -123,20 +124,25 @@ def _condition_on_clusters(prior: Prior, state: State) -> int:
             state.variates[occupied], state.strength[occupied] = count, strength
             state.centre[occupied] = prior.centre + offset * count / strength
             state.rate[occupied] = state.scale + (squares + state.kappa * count / strength * offset * offset) / 2
+            state.last[occupied] = (mixture.mean[k] - state.centre[occupied]) / mixture.sd[k]
             occupied += 1
     return occupied
 
 
 @kernel(inline=True)
-def _draw_atoms(rng: Generator, state: State, mixture: Mixture, first: int, count: int, variates: int) -> None:
-    """s² = rate / Gamma(shape), m ~ N(centre, s² / strength)."""
+def _draw_atoms(rng: Generator, state: State, first: int, count: int, variates: int, correlation: float) -> None:
+    """s² = rate / Gamma(shape), m ~ N(centre, s² / strength), with a normal variate correlated to the last one."""
+    mixture = state.mixture
     for k in range(0, count, WIDTH):
         real = lane_numbers() < count - k
         variance = where(real, load(state.rate, k), 1.0) / where(real, load(state.variates, variates + k), 1.0)
         sd = minimum(maximum(sqrt(variance), _NARROWEST), _WIDEST)
-        spread = minimum(sd / sqrt(where(real, load(state.strength, k), 1.0)), _WIDEST)
+        root = sqrt(where(real, load(state.strength, k), 1.0))
+        noise = normals(rng) * math.sqrt(1 - correlation * correlation)
+        if correlation:
+            noise += where(real, load(state.last, k), 0.0) * root * correlation
         store(mixture.sd, first + k, sd)
-        store(mixture.mean, first + k, where(real, load(state.centre, k), 0.0) + spread * normals(rng))
+        store(mixture.mean, first + k, where(real, load(state.centre, k), 0.0) + minimum(sd / root, _WIDEST) * noise)
 
 
 @kernel(inline=True)

@@ -93,7 +93,7 @@ def sample(
     stop: int,
     thin: int,
 ) -> int:
-    """Fill the draws from `first` to `stop`, `thin` sweeps apart; returns where it stopped, sooner if `draws` is full."""
+    """Fill the draws from `first` to `stop`, `thin` sweeps apart. Returns `stop`, or where `draws` ran out of room."""
     for draw in range(first, stop):
         if not (record(state.x, draws[0], draw) and record(state.y, draws[1], draw)):
             return draw

@@ -119,7 +119,7 @@ def keep_occupied(process: Process) -> None:
 def draw_losers(rng: Generator, own: Process, other: Process, urn: NDArray[np.int32]) -> None:
     """Draw the loser of each of the other process's wins from this one's Pólya urn, with its weights summed out.
 
-    Going up from the lowest winner makes the sequential draw exact, as every earlier loser lies below the later winners.
+    Going up from the lowest winner makes the sequential draw exact, as each earlier loser lies below all later winners.
     """
     known, admitted, balls, tau = own.size, 0, 0, math.sqrt(own.tau2)
     for j in range(other.size):

@@ -18,7 +18,7 @@ Lanes = Any
 """A vector inside a kernel; it has no Python counterpart."""
 
 
-class _Vector(types.Type):  # type: ignore[misc]
+class _Vector(types.Type):
     def __init__(self, scalar: Any, element: Any) -> None:
         self.scalar, self.llvm = scalar, ir.VectorType(element, WIDTH)
         super().__init__(name=f"lanes_of_{scalar}")

@@ -11,8 +11,7 @@ from efbench.arrays import Bools, Floats, Ints
 from efbench.data.sample import Sample, pool
 from efbench.methods.contract import Alternative, Method, Request, Results, Rule, Status, directed
 
-EXCEEDANCES = 20
-"""Besag and Clifford's rule stops at this many statistics as extreme as the observed one."""
+_FEWEST_EXCEEDANCES = 20
 _BATCH_VALUES = 2**20
 _NEAR_EQUAL = 1e-9
 
@@ -37,7 +36,7 @@ def permuted_statistics(method: Method, x: Sample, y: Sample, request: Request, 
     rng = np.random.default_rng(request.seeds[0])
     pooled, done = pool(x, y), 0
     while done < limit:
-        size = min(limit - done, max(EXCEEDANCES, done // 2), max(1, _BATCH_VALUES // pooled.n))
+        size = min(limit - done, max(_FEWEST_EXCEEDANCES, done // 2), max(1, _BATCH_VALUES // pooled.n))
         orders = rng.permuted(np.broadcast_to(np.arange(pooled.n), (size, pooled.n)), axis=1)
         yield _statistics(method, pooled, x.n, orders, request)
         done += size
@@ -60,25 +59,34 @@ def pooled_pvalues(statistics: Floats, permuted: Floats, alternative: Alternativ
 
 def _permutation_test(method: Method, x: Sample, y: Sample, request: Request) -> tuple[float, float]:
     observed = float(method.statistics(x[None], y[None], request)[0])
-    limit = method.permutations or ceil(10 / request.alpha) - 1
+    limit = method.permutations or _default_limit(request.alpha, x.n + y.n, method.is_costly(x, y))
     if max(x.n, y.n) <= limit and min(x.n, y.n) < 20 and comb(x.n + y.n, x.n) <= limit + 1:
         null = _statistics(method, pool(x, y), x.n, _all_orders(x.n, y.n), request)
         pvalue = float(as_extreme(null, observed, request.alternative).mean())
     else:
-        null, pvalue = _sequential_pvalue(permuted_statistics(method, x, y, request, limit), observed, request)
+        batches = permuted_statistics(method, x, y, request, limit)
+        null, pvalue = _sequential_pvalue(batches, observed, request.alternative, max(_FEWEST_EXCEEDANCES, limit // 20))
     if method.permutation_only and request.alternative != "two-sided":
         observed -= float(np.nanmean(null))
     return observed, pvalue
 
 
-def _sequential_pvalue(batches: Iterator[Floats], observed: float, request: Request) -> tuple[Floats, float]:
-    """The null statistics that Besag and Clifford's rule drew, and its p-value."""
+def _default_limit(alpha: float, n: int, costly: bool) -> int:
+    """199 at the level 0.05. A smaller level gets more, as far as the cost of `n` observations allows."""
+    wanted, affordable = (5 / alpha, 4e5 / n) if costly else (0.5 / alpha**2, 1e8 / n)
+    return ceil(round(max(200, 1 / alpha, min(wanted, affordable, 1e6)), 6)) - 1
+
+
+def _sequential_pvalue(
+    batches: Iterator[Floats], observed: float, alternative: Alternative, enough: int
+) -> tuple[Floats, float]:
+    """Besag and Clifford's rule: stop at `enough` statistics as extreme as the observed one. Returns them all too."""
     null = np.empty(0)
     for batch in batches:
         null = np.concatenate([null, batch])
-        extreme = np.flatnonzero(as_extreme(null, observed, request.alternative))
-        if extreme.size >= EXCEEDANCES:
-            return null, EXCEEDANCES / float(extreme[EXCEEDANCES - 1] + 1)
+        extreme = np.flatnonzero(as_extreme(null, observed, alternative))
+        if extreme.size >= enough:
+            return null, enough / float(extreme[enough - 1] + 1)
     return null, (extreme.size + 1) / (null.size + 1)
 
 

@@ -1,13 +1,13 @@
 """Test one data set."""
 
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from efbench.data.sample import as_sample
-from efbench.errors import InputError, unknown
-from efbench.methods.contract import Alternative, Request, Rule, Status
+from efbench.errors import InputError
+from efbench.methods.contract import Alternative, Request, Rule, Status, check_alternative
 from efbench.methods.registry import check_takes, make_method
 from efbench.methods.testing import run_method
 
@@ -58,8 +58,7 @@ def compare(
     `x` and `y` are array-likes, `scipy.stats.CensoredData` or `efbench.Sample`. The alternative `less` means that X
     tends to be smaller. Further keywords are the method's options.
     """
-    if alternative not in get_args(Alternative):
-        raise InputError(unknown("alternative", alternative, get_args(Alternative)))
+    check_alternative(alternative)
     test = make_method(method, **options)
     first, second = as_sample(x, "x"), as_sample(y, "y")
     check_takes(test, first.censoring | second.censoring)

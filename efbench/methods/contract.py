@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from pydantic import Field
 
 from efbench.arrays import Bools, Floats, Seeds
 from efbench.data.sample import Censoring, Sample
+from efbench.errors import InputError, unknown
 from efbench.options import Options
 
 Alternative = Literal["two-sided", "less", "greater"]
@@ -113,16 +114,25 @@ class Method(Options):
         """The studentised statistics that a permutation test compares, for permutations of one data set."""
         return self.evaluate(x, y, request).statistic
 
+    def is_costly(self, x: Sample, y: Sample) -> bool:
+        """Whether a statistic on this data set takes milliseconds, so that permutations are to be spared."""
+        return False
+
     def too_sparse(self, x: Sample, y: Sample) -> Bools:
         """The rows on which the test's own rule would not hold its size."""
         return np.zeros(len(x.lower), dtype=bool)
 
 
+def check_alternative(alternative: str) -> None:
+    if alternative not in get_args(Alternative):
+        raise InputError(unknown("alternative", alternative, get_args(Alternative)))
+
+
 def directed(statistic: Floats, alternative: Alternative) -> Floats:
     """The statistic, turned so that more is more evidence for the alternative."""
     if alternative == "two-sided":
-        return np.abs(statistic)
-    return statistic if alternative == "less" else np.negative(statistic)
+        return np.asarray(np.abs(statistic))
+    return statistic if alternative == "less" else -statistic
 
 
 def pvalue_from_tails(less: Floats, greater: Floats, alternative: Alternative) -> Floats:

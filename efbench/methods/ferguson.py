@@ -40,7 +40,7 @@ class FergusonDP(BayesianTest):
         return results
 
     def statistics(self, x: Sample, y: Sample, request: Request) -> Floats:
-        if self._closed_form(x[:1], y[:1])[0]:
+        if self._closed_form(x[0], y[0]):
             return self._exact_moments(x, y)[1]
         return super().statistics(x, y, request)
 
@@ -50,7 +50,12 @@ class FergusonDP(BayesianTest):
         return floors, np.where(self._closed_form(x, y), np.minimum(horizons, known_until(x, y)), horizons)
 
     def too_sparse(self, x: Sample, y: Sample) -> Bools:
-        return self.has_fewer(x, y, observations=50, events=25)
+        # Without prior mass the posterior is too narrow in small samples, by a factor of about (n − 1) / (n + 1).
+        massless = self._closed_form(x, y) & self.has_fewer(x, y, events=25, observations=50)
+        return massless | self.has_fewer(x, y, events=8)
+
+    def is_costly(self, x: Sample, y: Sample) -> bool:
+        return not self._closed_form(x, y)
 
     def _closed_form(self, x: Sample, y: Sample) -> Bools:
         return has_closed_form(x, y, self.prior.mass) & isinstance(self.floor, str)
@@ -81,4 +86,4 @@ class FergusonDPM(BayesianTest):
         return sample
 
     def too_sparse(self, x: Sample, y: Sample) -> Bools:
-        return self.has_fewer(x, y, observations=10, events=5)
+        return self.has_fewer(x, y, events=8)

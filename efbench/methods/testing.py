@@ -9,10 +9,11 @@ from efbench.methods.calibration import calibrate
 from efbench.methods.contract import Method, Request, Results, Rule, Status
 
 
-def run_method(method: Method, x: Sample, y: Sample, request: Request) -> Results:
+def run_method(method: Method, x: Sample, y: Sample, request: Request, *, calibrated: bool = True) -> Results:
     """Evaluate and calibrate. A row without a p-value is marked as failed; exceptions pass through."""
     results = method.evaluate(x, y, request)
-    calibrate(method, x, y, request, results)
+    if calibrated:
+        calibrate(method, x, y, request, results)
     pooled = results.rule == Rule.POOLED
     usable = np.where(pooled, ~np.isnan(results.statistic), (results.pvalue >= 0) & (results.pvalue <= 1))
     for row in np.flatnonzero(~usable):
@@ -21,11 +22,11 @@ def run_method(method: Method, x: Sample, y: Sample, request: Request) -> Result
     return results
 
 
-def run_method_safely(method: Method, x: Sample, y: Sample, request: Request) -> Results:
+def run_method_safely(method: Method, x: Sample, y: Sample, request: Request, *, calibrated: bool = True) -> Results:
     """The same, but an exception fails only the rows that raise it."""
     size = len(request.seeds)
     try:
-        return run_method(method, x, y, request)
+        return run_method(method, x, y, request, calibrated=calibrated)
     except Exception:
         if size == 1:
             failure = Results.of(1, status=Status.FAILED)
@@ -33,5 +34,5 @@ def run_method_safely(method: Method, x: Sample, y: Sample, request: Request) ->
             return failure
     results = Results.of(size)
     for row in range(size):
-        results.put(row, run_method_safely(method, x[[row]], y[[row]], request[[row]]))
+        results.put(row, run_method_safely(method, x[[row]], y[[row]], request[[row]], calibrated=calibrated))
     return results

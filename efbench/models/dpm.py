@@ -28,7 +28,8 @@ class IndependentMixtures(Mixture):
         self._standardised = dpm.Prior((prior.centre - centre) / spread, prior.shape, prior.alpha, prior.kappa, scale)
 
     def chain(self, seed: int, rows_x: np.ndarray, rows_y: np.ndarray, length: Length) -> Chain:
-        mixtures, parameters = [], {}
+        mixtures = []
+        parameters: dict[str, Floats] = {}
         for stream, (arm, rows) in enumerate({"x": rows_x, "y": rows_y}.items()):
             draws, trace = self._sample_arm(seed, stream, self.observations[rows], length)
             trace[:, dpm.PARAMETERS.index("scale")] *= self.scale.spread**2

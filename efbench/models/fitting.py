@@ -71,10 +71,10 @@ def fit(
 
         def attempt(spacing: int) -> Posterior:
             processes = dirichlet_processes(first, second, mass, spacing)
-            sizes = {"chains": sampling.chains, "draws": kept, "prior": {"mass": processes.mass}}
+            sizes: dict[str, Any] = {"chains": sampling.chains, "draws": kept, "prior": {"mass": processes.mass}}
             return DirichletPosterior(
                 **described, **sizes, transform="none", parameters={}, processes=processes, seeds=seeds
-            )  # type: ignore[arg-type]
+            )
     else:
         columns = {} if covariates is None else _pooled_covariates(covariates, (x, y), (first.n, second.n))
         mixture = _mixture(model, pool(first, second), transform, prior or {}, columns)

@@ -85,7 +85,7 @@ class Steps:
             return np.full((len(self.cumulative), points.size), np.nan)
         padded = np.concatenate([[2 * centres[0] - centres[1]], centres, [2 * centres[-1] - centres[-2]]])
         edges = (padded[:-1] + padded[1:]) / 2
-        return (np.diff(self.cdf(edges)) / np.diff(edges))[:, back]
+        return np.asarray(np.diff(self.cdf(edges)) / np.diff(edges))[:, back]
 
     def quantile(self, probabilities: Floats) -> Floats:
         reached = np.array([np.searchsorted(row, probabilities) for row in self.cumulative])

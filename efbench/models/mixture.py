@@ -52,7 +52,7 @@ class Mixture(ABC):
             edges = resolution.bounded(self.scale.original(spread))
         return edges if edges.size <= most else edges[np.linspace(0, edges.size - 1, most).round().astype(int)]
 
-    def precedence(self, x: NormalMixtures, y: NormalMixtures, resolution: Resolution, cells: int = 64) -> Floats:
+    def precedence(self, x: NormalMixtures, y: NormalMixtures, resolution: Resolution, cells: int = 32) -> Floats:
         if resolution.unlimited and not self.discrete:
             return x.precedence(y)
         edges = self.cell_edges(resolution, cells)

@@ -1,0 +1,69 @@
+"""The command that tests every feature of a wide table."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from efbench.cli.analysis import AlternativeOption, PluginOption, SeedOption, SettingsOption, parse_settings
+from efbench.cli.data_options import GroupOptions, with_data_options
+from efbench.errors import InputError
+
+commands = typer.Typer()
+_SHOWN = 10
+
+
+@commands.command()
+@with_data_options
+def screen(
+    data: GroupOptions,
+    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The ranked table; the plot goes beside it, as SVG.")],
+    method: Annotated[str, typer.Option(metavar="NAME", help="The test for every feature.")] = "ef-dpm",
+    fdr: Annotated[float, typer.Option(metavar="RATE", help="The false discovery rate to hold.")] = 0.05,
+    feature: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="Only these columns; * matches any text. Repeatable.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="Numeric columns that are no features. Repeatable.")
+    ] = None,
+    alternative: AlternativeOption = "two-sided",
+    settings: SettingsOption = None,
+    seed: SeedOption = 1,
+    jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Workers; by default one per core.")] = None,
+    plugin: PluginOption = None,
+) -> None:
+    """Test every feature column of a wide table, controlling the false discovery rate."""
+    from efbench.cli.comparisons import reading_lines
+    from efbench.methods import screening
+    from efbench.methods.registry import method_class
+    from efbench.plugins import load_plugins
+    from efbench.report.escape import one_line, spreadsheet_safe
+    from efbench.report.panel import share_out
+    from efbench.report.screen_figure import write_screen_figure
+
+    data.check_alternative(alternative)
+    if out.suffix.lower() != ".csv" or out.is_dir():
+        raise InputError(f"--out {out}: name a file that ends in .csv")
+    if out.exists() and Path(data.file).exists() and out.samefile(data.file):
+        raise InputError(f"--out {out} is the data file")
+    load_plugins(plugin or ())
+    options = share_out(parse_settings(settings or ()), [method])[method]
+    read = data.read_features(feature or (), exclude or ())
+    out.parent.mkdir(parents=True, exist_ok=True)
+    skipped = [f"Not a feature: {one_line(name)}, as {reason}." for name, reason in read.skipped.items()]
+    testing = f"Testing {len(read.features):,} features with {method}."
+    print(*reading_lines(read.left_out, read.notes), *skipped, testing, sep="\n", file=sys.stderr)
+
+    arms = {own.name: (own.x, own.y) for own in read.features}
+    table = screening.screen(arms, method, alternative=alternative, fdr=fdr, jobs=jobs, rng=seed, **options)
+    table.insert(3, "missing", table.feature.map({own.name: own.missing for own in read.features}))
+    spreadsheet_safe(table).to_csv(out, index=False, float_format="%.6g")
+    write_screen_figure(table, method_class(method).estimand, read.labels, fdr, out.with_suffix(".svg"))
+
+    top = table[["feature", "estimate", "lower", "upper", "pvalue", "qvalue"]].head(_SHOWN).dropna(axis=1, how="all")
+    statuses = ", ".join(f"{count:,} {status}" for status, count in table.status.value_counts().items())
+    print(f"X is {one_line(read.labels[0])} and Y is {one_line(read.labels[1])}. Tests: {statuses}.")
+    print(f"Discoveries at a false discovery rate of {fdr:g}: {table.discovery.sum():,}.\n")
+    print(top.assign(feature=top.feature.map(one_line)).to_string(index=False, float_format="{:.3g}".format))
+    print(f"\nWrote {out} and {out.with_suffix('.svg')}")

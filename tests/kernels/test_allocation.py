@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from scipy import special, stats
+
+import efbench
+from efbench.kernels.allocation import MIXTURE, allocate, new_rows
+from efbench.kernels.random import new_generator
+from efbench.kernels.sticks import ROOM, TOLERANCE, break_sticks
+from tests.reference.monte_carlo import assert_mean
+
+RARE = 1e-4
+
+
+def allocated(weight, mean, sd, lower, upper, start, n=100_003):
+    mixture = np.zeros(1, MIXTURE)[0]
+    mixture["size"] = len(weight)
+    for name, values in (("weight", weight), ("mean", mean), ("sd", sd)):
+        mixture[name][: len(weight)] = values
+    rows = new_rows(*(np.full(n, float(end)) for end in (lower, upper, start)))
+    allocate(new_generator(1), rows, mixture)
+    return rows.label[:n].astype(int), rows.value[:n].astype(float), mixture
+
+
+@pytest.mark.parametrize("value", [0.3, 2.9, -60.0], ids=["heavy atoms", "light atoms", "every density underflows"])
+def test_labels_follow_the_exact_conditional(value):
+    weight = np.array([0.004, 0.6, 0.003, 0.386, 0.001, 0.002, 0.001, 0.001, 0.001, 0.001])
+    mean = np.array([3, 0, 2.8, 0.01, -1, 4, 2, 1, 3.2, 0.02])
+    sd = np.array([0.2, 1, 0.5, 1, 0.3, 1, 0.7, 0.1, 0.3, 1])
+    labels, values, mixture = allocated(weight, mean, sd, value, value, value)
+    chances = special.softmax(np.log(weight) + stats.norm.logpdf(value, mean, sd))
+    counts = np.bincount(labels, minlength=weight.size)
+    for count, chance in zip(counts, chances, strict=True):
+        assert stats.binomtest(count, labels.size, chance).pvalue > RARE / weight.size
+    np.testing.assert_array_equal(mixture["count"][: weight.size], counts)
+    np.testing.assert_allclose(mixture["sum"][: weight.size], counts * (values[0] - mean), rtol=1e-5)
+    np.testing.assert_allclose(mixture["squares"][: weight.size], counts * (values[0] - mean) ** 2, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("lower", "upper"),
+    [(-np.inf, np.inf), (-1, np.inf), (-np.inf, -4.9), (0.5, 0.6), (-3, 2), (4.5, 7), (12, np.inf), (-45.1, -45)],
+)
+def test_imputed_values_against_scipy(lower, upper):
+    _, values, _ = allocated([1], [1], [2], 1 + 2 * lower, 1 + 2 * upper, np.clip(1, 1 + 2 * lower, 1 + 2 * upper))
+    assert stats.kstest(values, stats.truncnorm(lower, upper, 1, 2).cdf).pvalue > RARE
+
+
+@pytest.mark.parametrize("alpha", [0.01, 1, 10, 300])
+def test_sticks_are_broken_until_the_tolerance_whatever_the_concentration(alpha):
+    rng, weight, n, squares = new_generator(1), np.empty(ROOM, np.float32), 1000, []
+    for _ in range(2000):
+        size = break_sticks(rng, weight, 0, 1.0, float(alpha), n)
+        assert weight[size - 1] <= TOLERANCE / n * (1 + 1e-6)
+        assert weight[:size].sum(dtype=float) == pytest.approx(1, abs=1e-5)
+        squares.append((weight[:size].astype(float) ** 2).sum())
+    assert_mean(squares, 1 / (1 + alpha))
+
+
+def test_a_concentration_past_the_limit_is_refused():
+    with pytest.raises(efbench.InputError, match="16,000 atoms"):
+        efbench.fit([1, 2, 4], [2, 3, 5], prior={"alpha": (1e7, 1)}, draws=10)
