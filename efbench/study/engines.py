@@ -85,10 +85,16 @@ class Cluster:
 
     def run(self, chunks: Numbered) -> Outcomes:
         from distributed import KilledWorker
+        from distributed.client import FutureCancelledError
         from joblib import parallel_config
 
-        with parallel_config("dask", client=self.client, wait_for_workers_timeout=0):
-            yield from _through_joblib(chunks, KilledWorker, n_jobs=-1, pre_dispatch=2 * self.workers)
+        try:
+            with parallel_config("dask", client=self.client) as config:
+                # Told of a single worker, joblib would run the chunks in this process.
+                config["backend"].effective_n_jobs = lambda n_jobs: max(2, self.workers)
+                yield from _through_joblib(chunks, KilledWorker, n_jobs=-1, pre_dispatch=2 * self.workers)
+        except FutureCancelledError as error:
+            raise ConnectionError(f"Dask cancelled the work: {error.reason}") from None
 
 
 @contextmanager

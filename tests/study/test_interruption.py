@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import psutil
 import pytest
@@ -84,25 +86,35 @@ def test_workers_end_with_a_killed_parent(slow_study, monkeypatch):
     finish(slow_study, monkeypatch)
 
 
-@pytest.mark.validation
-@pytest.mark.parametrize("jobs", ["1", "2"])
-def test_twenty_kills_at_random_moments(tmp_path, jobs):
-    study = SHIFT.replace("reps: 300", "reps: 2500000")
-    run(tmp_path, study, "whole")
+def kill_twenty_times(folder, *arguments):
     moments, sizes = random.Random(1), set()
     for kill in range(20):
-        before = stored_bytes(tmp_path)
-        process = start(tmp_path, "--out", "out", "--jobs", jobs)
+        before = stored_bytes(folder)
+        process = start(folder, "--out", "out", *arguments)
         if kill % 4:  # The others strike during start-up.
-            wait_for(lambda before=before: stored_bytes(tmp_path) > before + 10_000)
-        time.sleep(moments.uniform(0, 0.5 if kill % 4 else 2))
+            wait_for(lambda before=before: stored_bytes(folder) > before)
+        time.sleep(moments.uniform(0, 0.5 if kill % 4 else 1.5))
         assert process.poll() is None
         os.killpg(process.pid, signal.SIGKILL)
         process.communicate()
-        sizes.add(stored_bytes(tmp_path))
-    run(tmp_path, study)
+        sizes.add(stored_bytes(folder))
     assert len(sizes) >= 15
+
+
+@pytest.mark.validation
+def test_twenty_kills_of_a_run_that_writes_all_the_time(tmp_path):
+    study = SHIFT.replace("reps: 300", "reps: 2500000")
+    run(tmp_path, study, "whole")
+    kill_twenty_times(tmp_path, "--jobs", "1")
+    run(tmp_path, study)
     assert summary(tmp_path) == summary(tmp_path, "whole")
+
+
+@pytest.mark.validation
+def test_twenty_kills_of_a_run_with_workers(slow_study, monkeypatch):
+    monkeypatch.setenv("PAUSE", "0.1")
+    kill_twenty_times(slow_study, "--jobs", "2", "--plugin", "plugin.py")
+    finish(slow_study, monkeypatch)
 
 
 @pytest.mark.parametrize(("jobs", "gently"), [(1, "false"), pytest.param(2, "true", marks=pytest.mark.validation)])
@@ -155,28 +167,43 @@ asyncio.run(serve())
 """
 
 
-def test_a_dask_cluster_that_loses_a_worker(slow_study, tmp_path_factory, monkeypatch):
-    from concurrent.futures import ThreadPoolExecutor
-
+@contextmanager
+def dask_cluster(count, folder, monkeypatch):
+    """A scheduler, its worker processes, and a thread to run a study in."""
     distributed = pytest.importorskip("distributed")
     monkeypatch.setattr(distributed.utils, "_get_ip", lambda *args, **kwargs: "127.0.0.1")
-    monkeypatch.setenv("PAUSE", "0.004")
-    elsewhere = tmp_path_factory.mktemp("elsewhere")
     settings = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0", "processes": False}
-    with distributed.LocalCluster(n_workers=0, **settings) as cluster, ThreadPoolExecutor(1) as thread:
+    with ThreadPoolExecutor(1) as thread, distributed.LocalCluster(n_workers=0, **settings) as cluster:
         command = [sys.executable, "-c", DASK_WORKER, cluster.scheduler_address]
-        workers = [subprocess.Popen(command, cwd=elsewhere, stderr=subprocess.DEVNULL) for _ in range(2)]
+        workers = [subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) for _ in range(count)]
         try:
-            wait_for(lambda: len(cluster.scheduler.workers) == 2)
-            efbench.load_plugins(slow_study / "plugin.py")
-            (slow_study / "plugin.py").unlink()  # The workers have no file to read it from.
-            running = thread.submit(run, slow_study, SLOW, scheduler=cluster.scheduler_address)
-            wait_for(lambda: stored_bytes(slow_study) > 8000 or running.done())
-            assert not running.done(), running.exception()
-            workers[0].kill()
-            assert stored_tests(running.result(timeout=90)) == 2400
+            wait_for(lambda: len(cluster.scheduler.workers) == count)
+            yield cluster, workers, thread
         finally:
             for worker in workers:
                 worker.kill()
                 worker.wait()
+
+
+def test_a_dask_cluster_that_loses_a_worker(slow_study, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("PAUSE", "0.004")
+    (slow_study / "plugin.py").unlink()  # It is loaded here, and the workers have no file to read it from.
+    with dask_cluster(2, tmp_path_factory.mktemp("elsewhere"), monkeypatch) as (cluster, workers, thread):
+        running = thread.submit(run, slow_study, SLOW, scheduler=cluster.scheduler_address)
+        wait_for(lambda: stored_bytes(slow_study) > 8000 or running.done())
+        assert not running.done(), running.exception()
+        workers[0].kill()
+        assert stored_tests(running.result(timeout=90)) == 2400
     assert summary(slow_study) == summary(slow_study, "whole")
+
+
+@pytest.mark.validation
+def test_a_dask_cluster_of_one_worker_that_loses_its_scheduler(slow_study, monkeypatch):
+    with dask_cluster(1, slow_study, monkeypatch) as (cluster, _, thread):
+        monkeypatch.setenv("PAUSE", "not a number")  # A test that ran in this process would fail.
+        running = thread.submit(run, slow_study, SLOW, scheduler=cluster.scheduler_address)
+        wait_for(lambda: stored_bytes(slow_study) > 8000 or running.done())
+        cluster.close()
+        with pytest.raises(ConnectionError, match="Dask cancelled"):
+            running.result(timeout=60)
+    finish(slow_study, monkeypatch)
