@@ -71,14 +71,13 @@ def _runs_short(lower: Floats, upper: Floats) -> Floats:
 def visit_edges(x: Sample, y: Sample) -> Floats | None:
     """The times that both arms resolve; None if exact values resolve every time."""
     ends = [_finite_ends(arm) for arm in (x, y)]
-    coarse = [_coarse_rows(arm) for arm in (x, y)]
-    if not (coarse[0].n or coarse[1].n):
+    if not (_is_visited(x) or _is_visited(y)):
         return None
     times = np.union1d(*ends)
-    shared = _resolves(x, coarse[0], ends[0], ends[1], times) & _resolves(y, coarse[1], ends[1], ends[0], times)
+    shared = _resolves(x, ends[0], ends[1], times) & _resolves(y, ends[1], ends[0], times)
     # Schedules that never meet say something only through the order of their visits, so every visit is needed.
-    shared_visits = shared & (times > times[0]) if times.size else shared
-    return times[shared] if shared_visits.any() else times
+    # The first time does not count as a meeting: it may be the origin.
+    return times[shared] if shared[1:].any() else times
 
 
 def _finite_ends(arm: Sample) -> Floats:
@@ -86,14 +85,15 @@ def _finite_ends(arm: Sample) -> Floats:
     return np.sort(ends[np.isfinite(ends)])
 
 
-def _coarse_rows(arm: Sample) -> Sample:
-    """The rows known from visits alone. Beside exact values, a left-censored one is the floor's concern."""
+def _is_visited(arm: Sample) -> bool:
+    """Whether an event is known from visits alone. Beside exact values, a left-censored one is the floor's concern."""
     exact = arm.exact
-    return arm[~exact & (arm.upper < np.inf) & ((arm.lower > -np.inf) | ~exact.any())]
+    return bool((~exact & (arm.upper < np.inf) & ((arm.lower > -np.inf) | ~exact.any())).any())
 
 
-def _resolves(arm: Sample, coarse: Sample, own: Floats, other: Floats, times: Floats) -> Bools:
+def _resolves(arm: Sample, own: Floats, other: Floats, times: Floats) -> Bools:
     """An arm resolves its own visits, times that it mostly sees exactly, and gaps with few of the other's visits."""
+    coarse = arm[~arm.exact & _is_visited(arm)]
     covering = np.searchsorted(np.sort(coarse.lower), times) - np.searchsorted(np.sort(coarse.upper), times, "right")
     fenced = np.concatenate([[-np.inf], own, [np.inf]])
     after = np.searchsorted(fenced, times)

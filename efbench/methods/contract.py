@@ -138,5 +138,5 @@ def directed(statistic: Floats, alternative: Alternative) -> Floats:
 def pvalue_from_tails(less: Floats, greater: Floats, alternative: Alternative) -> Floats:
     """The p-value for `alternative`, given both one-sided ones."""
     if alternative == "two-sided":
-        return np.minimum(1, 2 * np.minimum(less, greater))
+        return np.asarray(np.minimum(1, 2 * np.minimum(less, greater)))
     return less if alternative == "less" else greater

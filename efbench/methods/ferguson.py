@@ -86,4 +86,5 @@ class FergusonDPM(BayesianTest):
         return sample
 
     def too_sparse(self, x: Sample, y: Sample) -> Bools:
-        return self.has_fewer(x, y, events=8)
+        # The prior keeps small samples in check, but not rare events: an arm with none seems sure to have none.
+        return self.has_fewer(x, y, events=min(8, min(x.n, y.n) / 5))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, get_args
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from efbench.models.chains import Chain, Length
 from efbench.models.dirichlet import DirichletProcesses
 from efbench.models.kottas import OrderedMixtures
 from efbench.models.laws import Laws
-from efbench.models.loss import PredictiveLoss, predictive_loss
+from efbench.models.loss import Pairing, PredictiveLoss, predictive_loss
 from efbench.models.mixture import Mixture
 from efbench.models.posterior import Posterior
 
@@ -84,9 +84,14 @@ class MixturePosterior(Posterior):
         chain = self.mixture.chain(int(np.random.default_rng(rng).integers(2**63)), nobody, nobody, length)
         return self.of(self.mixture, [chain], length, model=self.model, x=self.x, y=self.y)
 
-    def gelfand_ghosh(self) -> PredictiveLoss:
-        """The posterior predictive loss, on the transformed scale. Compare it among fits with one transform."""
-        return predictive_loss(self.mixture, self.sampled, self.x.n)
+    def gelfand_ghosh(self, pairing: Pairing = "rank") -> PredictiveLoss:
+        """The posterior predictive loss, on the transformed scale. Compare it among fits with one transform.
+
+        Observations meet their replicates by `rank`; by `atom` is Kottas's version, which favours narrow kernels.
+        """
+        if pairing not in get_args(Pairing):
+            raise InputError(unknown("pairing", pairing, get_args(Pairing)))
+        return predictive_loss(self.mixture, self.sampled, self.x.n, pairing)
 
     def _blocks(self) -> Iterator[tuple[Laws, Laws]]:
         for number, (x, y, _) in enumerate(self.sampled):

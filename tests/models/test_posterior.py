@@ -9,7 +9,7 @@ import efbench
 from efbench import InputError, Sample
 from efbench.models import fitting
 from tests.reference.mixtures import NormalMixture
-from tests.reference.monte_carlo import assert_mean, assert_same_law
+from tests.reference.monte_carlo import ERRORS, assert_mean, assert_same_law, mean_error
 
 RNG = np.random.default_rng(1)
 X, Y = RNG.lognormal(0, 1, 30), RNG.lognormal(0.6, 0.7, 40)
@@ -99,7 +99,7 @@ def test_regression_finds_its_coefficient_and_moves_the_curves():
     np.testing.assert_allclose(np.log(older / younger), 20 * slope, atol=1e-4)
 
 
-def test_gelfand_ghosh_against_simulated_replicates():
+def test_kottass_predictive_loss_against_simulated_replicates():
     rng, y = np.random.default_rng(3), Sample.right_censored(Y, np.arange(40) % 4 > 0)
     post = efbench.fit(X, y, "sp-dpm", chains=1, draws=2000, rng=1)
     scale, replicates = post.mixture.scale, []
@@ -110,11 +110,44 @@ def test_gelfand_ghosh_against_simulated_replicates():
         odds = (law.weight * np.where(y.exact[:, None], stats.norm.pdf(z), stats.norm.sf(z))).cumsum(axis=1)
         atom = (odds < rng.random((40, 1)) * odds[:, -1:]).sum(axis=1)
         replicates.append(scale.centre + scale.spread * rng.normal(law.mean[atom], law.sd[atom]))
-    mean, loss = np.mean(replicates, axis=0), post.gelfand_ghosh()
+    mean, loss = np.mean(replicates, axis=0), post.gelfand_ghosh("atom")
     assert_mean(((replicates - mean) ** 2).sum(axis=1), loss.p_y)
     gaps = np.where(y.exact, np.log(Y) - mean, np.maximum(np.log(Y) - mean, 0))
     assert_mean(gaps @ gaps - 2 * (replicates - mean) @ gaps, loss.g_y)
     assert loss.d == pytest.approx(loss.g_x + loss.g_y + loss.p_x + loss.p_y)
+
+
+def test_the_predictive_loss_by_rank_against_rejection_sampling():
+    rng, y = (
+        np.random.default_rng(4),
+        Sample(np.where(np.arange(40) % 2, Y, Y / 2), np.where(np.arange(40) % 2, Y, Y * 2)),
+    )
+    post = efbench.fit(X, y, "so-dpm", chains=1, draws=1000, thin=5, rng=1)
+    scale, gaps, replicates = post.mixture.scale, [], []
+    for draw in range(1000):
+        pool = scale.centre + scale.spread * plain(post.sampled[0].y, draw).sample(rng, 5000)
+        inside = (np.log(y.lower)[:, None] < pool[40:]) & (pool[40:] <= np.log(y.upper)[:, None])
+        completed = np.where(y.exact, np.log(Y), pool[40:][(inside * rng.random(inside.shape)).argmax(axis=1)])
+        replicates.append(np.sort(pool[:40]))
+        gaps.append(np.sort(completed) - replicates[-1])
+    loss, mean = post.gelfand_ghosh(), np.mean(gaps, axis=0)
+    variances, fits = ((replicates - np.mean(replicates, axis=0)) ** 2).sum(axis=1), 2 * (gaps @ mean) - mean @ mean
+    # The product's figure has the same Monte Carlo error as this one.
+    assert abs(variances.mean() - loss.p_y) < ERRORS * 2**0.5 * mean_error(variances)
+    assert abs(fits.mean() - loss.g_y) < ERRORS * 2**0.5 * mean_error(fits)
+
+
+@pytest.mark.parametrize(("sd_x", "sd_y"), [(1, 3), (3, 1), (0.5, 2)])
+@pytest.mark.parametrize("censored", [False, True])
+def test_the_predictive_loss_prefers_precedence_to_order_when_the_curves_cross(sd_x, sd_y, censored):
+    rng = np.random.default_rng(5)
+    values, limits = (
+        rng.normal([[0], [0.5]], [[sd_x], [sd_y]], (2, 200)),
+        rng.normal(3, 3, (2, 200)) + 99 * (not censored),
+    )
+    arms = Sample.right_censored(np.minimum(values, limits), values <= limits)
+    precedence, order = (efbench.fit(arms[0], arms[1], model, draws=250, rng=1) for model in ("sp-dpm", "so-dpm"))
+    assert precedence.gelfand_ghosh().d < order.gelfand_ghosh().d
 
 
 def test_fit_samples_until_adequate_and_says_so_when_it_cannot(monkeypatch):
