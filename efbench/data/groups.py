@@ -9,7 +9,7 @@ import numpy as np
 
 from efbench.arrays import Bools, Ints
 from efbench.data.cells import label_key
-from efbench.data.table import Column, Table, listing, tidy
+from efbench.data.table import Column, Table, encoding_hint, listing, tidy
 from efbench.errors import InputError
 
 
@@ -65,7 +65,8 @@ def _choose(column: Column, levels: Levels, key: Callable[[str], str], x: str | 
     keys = [key(label) for label in levels.labels]
     for label in (x, y):
         if label is not None and key(label) not in keys:
-            raise InputError(f"{where}: no row is in the arm {label!r}; it holds {_census(column, levels)}")
+            held = _census(column, levels)
+            raise InputError(f"{where}: no row is in the arm {label!r}; it holds {held}{encoding_hint(label)}")
     first, second = (None if label is None else keys.index(key(label)) for label in (x, y))
     if first is not None and second is not None:
         if first == second:

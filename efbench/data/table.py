@@ -156,9 +156,14 @@ def _position(header: list[str], name: str, place: str) -> int:
             raise InputError(f"{place}: columns {listing([at + 1 for at in found])} are all named {name!r}; rename one")
         if found:
             return found[0]
-    if len(header) == 1:
-        raise InputError(f"{place}: found only the column {header[0][:60]!r}, not {name!r}; is --delimiter needed?")
-    raise InputError(f"{place}: {unknown('column', name, [repr(cell[:40])[1:-1] for cell in header if cell])[:400]}")
+    shown = [repr(cell[:40])[1:-1] for cell in header if cell]
+    hint = " (if that is not the header, give --delimiter)" * bool(len(shown) == 1 or set(",;|") & set("".join(shown)))
+    raise InputError(f"{place}: {unknown('column', name, shown)[:400]}{hint or encoding_hint(name)}")
+
+
+def encoding_hint(name: str) -> str:
+    """For a name that was not found: a few accents may be too little to tell one encoding from another."""
+    return "" if name.isascii() else " (if letters look garbled, give --encoding, such as cp1252)"
 
 
 def _collect(place: str, header: list[str], kept: list[int], body: Iterable[tuple[int, Sequence[str]]]) -> Table:

@@ -70,6 +70,10 @@ def test_a_file_as_people_save_it_gives_the_clean_result(read, content):
     assert_clean(read(content, value="time", event="event"))
 
 
+def test_a_named_delimiter(read):
+    assert_clean(read(CLEAN.replace(",", "  "), value="time", event="event", delimiter=" "))
+
+
 def test_censoring_marks(read):
     arms = read(column(["12+", "> 5", "≥6", "<0,05", "<=2", "−3", "1e2"]), value="v")
     assert ends(arms.x) == [(12, INF), (5, INF), (6, INF), (-INF, 0.05), (-INF, 2), (-3, -3), (100, 100)]
@@ -169,6 +173,8 @@ VALUE, EVENT, ENDS = {"value": "v"}, {"value": "v", "event": "e"}, {"lower": "v"
         ("group,v,e\na,1,2+\nb,2,3\n", ENDS, "row 2, column 'e'.*censored value"),
         ("group,v,e\na,1,1\nb,2,0\n", {"value": "v", "event": "V"}, "two purposes"),
         ("group,v,e\na,1,1\nb,2,0\n", {"value": "v", "upper": "e"}, "name the outcome"),
+        (CLEAN, {"value": "time", "encoding": "cp1252", "x": "Traité"}, "garbled, give --encoding"),
+        (CLEAN.replace(",", " "), {"value": "time"}, "--delimiter"),
         (CLEAN, {"value": "time", "encoding": "ascii"}, "--encoding"),
     ],
 )

@@ -27,6 +27,10 @@ def part_z(x, y, skip=0, keep=3):
 def broken(x, y):
     return float("nan")
 
+@efbench.generator
+def without_null(rng, n_x, n_y):
+    return rng.normal(size=n_x), rng.normal(1, size=n_y)
+
 @efbench.method(estimand="precedence")
 def cocksure(x, y):
     estimate = (x[:, None] < y).mean()

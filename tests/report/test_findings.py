@@ -23,7 +23,7 @@ def test_power_bought_with_size_is_the_first_finding_and_no_lead(liberal):
     assert (first.lead, first.warning) == ("scaled-z does not hold its size.", True)
     assert f"{power.rejection_rate.mean():.3f}, and {power.adjusted_power.mean():.3f} once" in first.text
     assert "No excess size shows for exact-z." in leads(liberal)
-    assert "At equal size, no method leads beyond noise." in leads(liberal)
+    assert "At equal size, no method leads beyond noise on average." in leads(liberal)
 
 
 @pytest.mark.parametrize("name", ["size", "power", "adjusted-power", "difference", "adjusted-difference"])
@@ -66,6 +66,11 @@ def test_too_few_replicates_rank_nothing(tmp_path):
     assert "Too few replicates to rank the methods." in leads(
         run(tmp_path, ["part-z", "exact-z"], [shifts(2)], reps=50)
     )
+
+
+def test_an_alternative_without_a_null_is_owned_up_to(tmp_path):
+    scenarios = [shifts(1), {"n": 5, "generator": {"name": "without-null"}}]
+    assert leads(run(tmp_path, ["exact-z"], scenarios, reps=20))[0] == "Size is partly unknown."
 
 
 def test_scenarios_that_share_cells_count_them_once(tmp_path):

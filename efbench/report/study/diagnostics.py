@@ -71,7 +71,7 @@ def zip_plot(grid: Grid) -> Iterator[Drawing]:
     pairs = list(dict.fromkeys(typical + lowest))
     if not pairs:
         return
-    names = [wrapped(grid.parts(row), 27) for row, _ in pairs]
+    names = [wrapped(grid.parts(row) + ["null"] * grid.cells[row].is_null, 27) for row, _ in pairs]
     lines = 1 + max(name.count("\n") for name in names)
     figure, panel_of = _tiles(len(pairs), title_lines=1 + lines)
     for axes, name, (row, method) in zip(panel_of, names, pairs, strict=True):

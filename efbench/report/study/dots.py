@@ -41,7 +41,7 @@ def size_plot(grid: Grid) -> Iterator[Drawing]:
     noise = Z * np.sqrt(grid.alpha * (1 - grid.alpha) / reps) if reps else 0
     axes.axvspan(grid.alpha - noise, grid.alpha + noise, color="#ececec", lw=0, zorder=0)
     reference(axes, x=grid.alpha)
-    axes.set(xlabel="size", xlim=(0, max(2 * grid.alpha, axes.get_xlim()[1])))
+    axes.set(xlabel="size", xlim=(-0.03 * grid.alpha, max(2 * grid.alpha, axes.get_xlim()[1])))
     caption += f" The size of an exact test falls in the grey band 19 times in 20, at {counted(reps, 'replicate')}."
     caption += " A ring marks" if grid["size_inflated"][rows].any() else " No point shows"
     yield Drawing("size", figure, f"{caption} a size that is too high once the number of nulls is allowed for.")

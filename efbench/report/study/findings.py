@@ -53,6 +53,11 @@ def _names(grid: Grid, methods: Ints | list[int]) -> str:
     return joined(grid.labels[method] for method in methods)
 
 
+def _span(values: Floats) -> str:
+    low, high = f"{np.nanmin(values):.3f}", f"{np.nanmax(values):.3f}"
+    return f"is {low}" if low == high else f"runs from {low} to {high}"
+
+
 def _size(grid: Grid) -> Iterator[Finding]:
     size, marked = grid["rejection_rate"][grid.nulls], grid["size_inflated"][grid.nulls].any(axis=0)
     measured = ~np.isnan(size).all(axis=0)
@@ -61,6 +66,9 @@ def _size(grid: Grid) -> Iterator[Finding]:
             "Size is unknown.", "No null cell has a result, so power cannot be compared fairly.", warning=True
         )
         return
+    if unmatched := sum(grid.cells[row].null is None for row in grid.effects):
+        text = f"The findings on power leave out {counted(unmatched, 'alternative')} without a matched null."
+        yield Finding("Size is partly unknown.", text, warning=True)
     liberal = sorted(np.flatnonzero(marked).tolist(), key=lambda method: -np.nanmax(size[:, method]))
     for method in liberal[:_TOLD_IN_FULL]:
         yield Finding(f"{grid.labels[method]} does not hold its size.", _excess(grid, method), warning=True)
@@ -106,17 +114,15 @@ def mean_sizes(grid: Grid) -> tuple[Floats, Floats, Bools]:
 
 def _holding(grid: Grid, methods: list[int]) -> Finding:
     size = grid["rejection_rate"][np.ix_(grid.nulls, methods)]
-    low, high = f"{np.nanmin(size):.3f}", f"{np.nanmax(size):.3f}"
     usable = (grid["reps"] - grid["failed"])[np.ix_(grid.nulls, methods)]
     unseen = grid.alpha + bound(len(grid.nulls)) * np.sqrt(
         grid.alpha * (1 - grid.alpha) / np.median(usable[usable > 0])
     )
     nulls = int(usable.any(axis=1).sum())
     who = "any method" if len(methods) == len(grid.labels) > 1 else _names(grid, methods)
-    seen = f"The size is {low}" if low == high else f"Sizes run from {low} to {high}"
     return Finding(
         f"No excess size shows for {who}.",
-        f"{seen} over {counted(nulls, 'null cell')}, for a nominal {grid.alpha:g}. With this many "
+        f"Size {_span(size)} in {counted(nulls, 'null cell')}, for a nominal {grid.alpha:g}. With this many "
         f"replicates, a size below about {min(unseen, 1):.3f} in one cell would usually go unmarked.",
     )
 
@@ -127,7 +133,7 @@ def _power(grid: Grid) -> Iterator[Finding]:
         return
     if len(methods) == 1:
         power = grid["adjusted_power"][rows, methods[0]]
-        text = f"The size-adjusted power of {_names(grid, methods)} runs from {power.min():.3f} to {power.max():.3f}."
+        text = f"The size-adjusted power of {_names(grid, methods)} {_span(power)}."
         yield Finding("Power.", text)
     elif not can_rank(grid):
         needed = int(np.ceil(_FEWEST_REJECTIONS / grid.alpha))
@@ -166,7 +172,7 @@ def _ranking(grid: Grid) -> Finding:
     if not behind:
         detectable = f" A gap between those two would have to pass {margin[others[-1]]:.3f} to show."
         return Finding(
-            "At equal size, no method leads beyond noise.",
+            "At equal size, no method leads beyond noise on average.",
             f"{over}size-adjusted power runs from {power[others[-1]]:.3f} ({grid.labels[others[-1]]}) to "
             f"{power[leader]:.3f} ({name}).{detectable * bool(margin[others[-1]] > 5e-4)}",
         )
@@ -201,7 +207,7 @@ def _against_baseline(grid: Grid) -> Finding:
         text.append(f"The largest {extreme} is {signed(gap[at, method])} (error {error[at, method]:.3f}), for")
         text.append(f"{grid.labels[method]} at {grid.name(grid.effects[at])}.")
     if rest := total - np.count_nonzero(signs):
-        text.append(f"The other {rest:,} of {total:,} comparisons are within noise, allowing for their number.")
+        text.append(f"The rest ({rest:,} of {total:,} comparisons) is within noise, allowing for their number.")
     return Finding(f"Against {baseline} at equal size, cell by cell.", " ".join(text))
 
 
@@ -215,16 +221,17 @@ def _coverage(grid: Grid) -> Iterator[Finding]:
     chance = bdtr(np.round(np.nan_to_num(coverage) * usable), np.maximum(usable, 1), nominal)
     short = known & (chance < FALSE_CLAIMS / 2 / known.sum())
     if not short.any():
-        span = f"runs from {np.nanmin(coverage):.3f} to {np.nanmax(coverage):.3f}"
+        span = _span(coverage)
         text = f"For {_names(grid, np.flatnonzero(known.any(axis=0)))}, coverage of the precedence {span}."
         yield Finding("No cell shows clear under-coverage.", text)
         return
     parts = []
     for method in np.flatnonzero(short.any(axis=0)):
         at = np.where(short[:, method], coverage[:, method], 2).argmin()
+        where = grid.name(grid.distinct[at]) + ", null" * grid.cells[grid.distinct[at]].is_null
         parts.append(
             f"{grid.labels[method]} in {short[:, method].sum():,} of {counted(known[:, method].sum(), 'cell')}, down "
-            f"to {coverage[at, method]:.3f} for a nominal {nominal[method]:g} ({grid.name(grid.distinct[at])})"
+            f"to {coverage[at, method]:.3f} for a nominal {nominal[method]:g} ({where})"
         )
     yield Finding("Some intervals cover the precedence too rarely:", f"{'; '.join(parts)}.", warning=True)
 

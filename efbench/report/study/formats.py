@@ -84,9 +84,11 @@ def _markdown(table: Table) -> str:
 
 def _latex(table: Table) -> str:
     """One booktabs table, or several where the columns would run off the page."""
-    widths = [max((len(str(row[at])) for row in table.rows), default=0) for at in range(len(table.header))]
+    widths = [max((_printed(str(row[at])) for row in table.rows), default=0) for at in range(len(table.header))]
     # Long names wrap; a heading may wrap to two lines.
-    widths = [min(max(width, min(len(name), 18)), _WRAP_AT) for width, name in zip(widths, table.header, strict=True)]
+    widths = [
+        min(max(width, min(_printed(name), 18)), _WRAP_AT) for width, name in zip(widths, table.header, strict=True)
+    ]
     stub = list(range(table.stub))
     blocks: list[list[int]] = [[]]
     for column in range(table.stub, len(widths)):
@@ -94,6 +96,12 @@ def _latex(table: Table) -> str:
             blocks.append([])
         blocks[-1].append(column)
     return "\n".join(_latex_block(table, stub + block, widths, part) for part, block in enumerate(blocks))
+
+
+@lru_cache(maxsize=2**14)
+def _printed(text: str) -> int:
+    """How many characters pdfLaTeX prints, which spells out those it lacks."""
+    return len(text) if text.isascii() else len(text) + 9 * latex_text(text).count("[U+")
 
 
 def _latex_block(table: Table, columns: list[int], widths: list[int], part: int) -> str:
@@ -118,6 +126,6 @@ def _latex_block(table: Table, columns: list[int], widths: list[int], part: int)
 @lru_cache(maxsize=2**14)
 def _latex_cell(text: str, width: int, left: bool, anchor: str) -> str:
     escaped = latex_text(text).replace(r"\dag{}", r"$^\dagger$").replace(r"\ddag{}", r"$^\ddagger$")
-    if len(text) <= width:
+    if _printed(text) <= width:
         return escaped
     return rf"\parbox[{anchor}]{{{width * 0.52:.1f}em}}{{\ragged{'right' if left else 'left'}\strut {escaped}\strut}}"

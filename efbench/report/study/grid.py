@@ -81,7 +81,9 @@ def level_text(level: Value) -> str:
 
 
 def settings(levels: dict[str, Value]) -> list[str]:
-    return [f"{path} = {level_text(level)}" for path, level in levels.items()]
+    """A level such as `y = t(df 3)` already tells those within it."""
+    outer = tuple(f"{path}." for path in levels)
+    return [f"{path} = {level_text(level)}" for path, level in levels.items() if not path.startswith(outer)]
 
 
 def spread(items: Sequence[Item], most: int) -> list[Item]:

@@ -12,7 +12,7 @@ from efbench.report.study.grid import Grid, of_y, settings, sizes, spread
 from efbench.study.plan import Curve
 
 MAX_SCENARIOS = 100
-_PICTURES, _COLUMNS, _CURVES, _LISTED = 9, 3, 4, 6
+_PICTURES, _COLUMNS, _CURVES, _LISTED = 12, 3, 4, 6
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,9 @@ def law_plot(grid: Grid) -> Iterator[Drawing]:
     if not shown:
         return
     count, columns = tiling(len(shown), _COLUMNS)
-    figure, tiles = panels([1.75] * count, columns, top=0.25, bottom=0.3, gaps=(0.6, 0.55), widest=4)
+    figure, tiles = panels(
+        [1.75 if count < 3 else 1.4] * count, columns, top=0.25, bottom=0.3, gaps=(0.6, 0.55), widest=4
+    )
     flat = [axes for row in tiles for axes in row]
     for axes, ((x, *_), (scenarios, rows)) in zip(flat, shown, strict=False):
         _picture(grid, axes, grid.plan.curves[x], rows)
@@ -82,7 +84,7 @@ def _picture(grid: Grid, axes: Axes, x: Curve, rows: list[int]) -> None:
     survival = all(curve.is_time for curve in curves) or len(kinds) > 1
     for curve, name, colour in zip(curves, names, colours, strict=True):
         height = 1 - np.array(curve.cdf) if survival else curve.density
-        shape = {"drawstyle": "steps-post"} if survival else {"marker": "o", "ms": 2.5, "lw": 0.5}
+        shape = {"drawstyle": "steps-post"} if survival else {"marker": "o", "ms": 3, "lw": 0.5, "ls": ":"}
         axes.plot(
             curve.points,
             height,
@@ -98,4 +100,5 @@ def _picture(grid: Grid, axes: Axes, x: Curve, rows: list[int]) -> None:
     else:
         axes.set_ylim(0, axes.get_ylim()[1] * (1 + 0.11 * len(curves)))  # room for the legend
     axes.locator_params(nbins=4)
+    axes.locator_params(axis="x", integer=x.discrete)
     axes.legend(loc="upper right", fontsize=6.5, handlelength=1.2, labelspacing=0.2, borderaxespad=0, handletextpad=0.5)
