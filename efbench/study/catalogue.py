@@ -28,5 +28,6 @@ def _described(kind: Kind) -> dict[str, str]:
 
 def _about_method(name: str) -> str:
     method = method_class(name)
-    takes = "any censoring" if method.takes == Censoring.ANY else f"{method.takes.describe()} data"
+    data = f"{'complete or ' * bool(method.takes)}{method.takes.describe()} data"
+    takes = "any censoring" if method.takes == Censoring.ANY else data
     return f"{first_line(method)} Takes {takes}."

@@ -1,7 +1,6 @@
 """What a study will cost, from a short trial of each kind of cell."""
 
 from dataclasses import dataclass, replace
-from math import log
 
 from efbench.generate.design import Design
 from efbench.methods.contract import Status
@@ -9,6 +8,7 @@ from efbench.study.keys import cell_key
 from efbench.study.load import Study
 from efbench.study.precision import worst_case
 from efbench.study.runner import Resources, Runner, scratch_runner
+from efbench.study.schedule import size_band
 from efbench.study.store import Piece
 from efbench.study.worker import DRAWING
 
@@ -34,7 +34,7 @@ def forecast(study: Study) -> Forecast:
     for key, reps in plan.reps.items():
         design = study.workload.designs[key]
         size = design.n_x + design.n_y
-        trial = trials.setdefault((design.kinds, design.continuous, round(log(size, 3))), _shrunk(design))
+        trial = trials.setdefault((design.kinds, design.continuous, size_band(design)), _shrunk(design))
         values[trial] = values.get(trial, 0) + size * reps
     designs = {cell_key(design, plan.seed): design for design in values}
     with scratch_runner(replace(study.workload, designs=designs), Resources(jobs=1, progress=False)) as runner:
@@ -42,7 +42,7 @@ def forecast(study: Study) -> Forecast:
         errors = _first_errors(runner, [Piece(cell, tuple(plan.method_keys), 0, _TRIAL_REPS[0]) for cell in designs])
 
     def total(method: str) -> float:
-        costs = ((runner.schedule.cost(cell, method) or 0, design) for cell, design in designs.items())
+        costs = ((runner.schedule.cost(cell, method), design) for cell, design in designs.items())
         return sum(cost * values[design] / (design.n_x + design.n_y) for cost, design in costs)
 
     labels = {method.key: method.label for method in plan.methods}
@@ -58,7 +58,7 @@ def _shrunk(design: Design) -> Design:
 def _try_out(runner: Runner, pieces: list[Piece]) -> None:
     """A quick method gets more replicates, since a small batch would overstate its cost."""
     for reps in _TRIAL_REPS:
-        costs = ((runner.schedule.cost(piece.cell, *piece.methods) or 0, piece) for piece in pieces)
+        costs = ((runner.schedule.cost(piece.cell, *piece.methods), piece) for piece in pieces)
         runner.fill([piece._replace(stop=reps) for cost, piece in costs if cost * reps < _TRIAL_SECONDS])
 
 

@@ -26,7 +26,8 @@ class Progress:
 
     def advance(self, tests: int, seconds_left: float) -> None:
         self.done += tests
-        state = f"{self.done:,} of {self.total:,} tests, about {timedelta(seconds=round(seconds_left))} left"
+        left = f", about {timedelta(seconds=round(seconds_left))} left" * (seconds_left >= 1)
+        state = f"{self.done:,} of {self.total:,} tests{left}"
         if self._bar:
             self._bar.update(self._task, completed=self.done, description=state)
         elif self.shown and monotonic() - self._logged >= _LOG_SECONDS:
