@@ -26,7 +26,7 @@ class Verdict:
 def default_panel(arms: Arms) -> list[str]:
     censoring = arms.x.censoring | arms.y.censoring
     if censoring == Censoring.NONE:
-        classical = ["wilcoxon", "brunner-munzel"]
+        classical = ["wilcoxon", "brunner-munzel"] if min(arms.x.n, arms.y.n) > 1 else ["wilcoxon"]
     elif censoring == Censoring.RIGHT:
         classical = ["logrank", "km-precedence"]
     else:
