@@ -3,14 +3,14 @@
 import numpy as np
 
 from efbench.arrays import Floats
-from efbench.generate.law import Law
+from efbench.generate.law import Law, landmarks
 
 POINTS = 121
 
 
 def outline(law: Law) -> tuple[bool, Floats, Floats, Floats]:
     """Whether the law is discrete, and points with the CDF and the density (or the probability) at each."""
-    marks = law.landmarks()
+    marks = landmarks(law)
     cdf = law.cdf(marks)
     mass = np.diff(cdf, prepend=0)
     atoms = mass > 1e-4

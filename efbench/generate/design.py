@@ -13,7 +13,7 @@ from efbench.generate.censoring import Observation
 from efbench.generate.family import Family
 from efbench.generate.law import Derived, Law
 from efbench.generate.spec import Spec
-from efbench.generate.truth import truth_of
+from efbench.generate.truth import precedence_of, truth_of
 from efbench.methods.contract import Results
 
 BLOCK_VALUES = 131_072
@@ -122,7 +122,7 @@ class TwoLaws(Design):
 
     @property
     def precedence(self) -> float:
-        return _precedence(self.x, self.y)
+        return precedence_of(self.x, self.y)[0]
 
     @property
     def events(self) -> int | None:
@@ -159,11 +159,6 @@ class TwoLaws(Design):
             arms = {"x": observation.x.model_copy(update=events), "y": observation.y.model_copy(update=events)}
             observation = observation.model_copy(update=arms)
         return replace(self, n_x=n_x, n_y=n_y, observation=observation)
-
-
-@lru_cache(maxsize=2**17)
-def _precedence(x: Law, y: Law) -> float:
-    return 0.5 if x == y else truth_of(x, y).precedence
 
 
 @lru_cache(maxsize=1024)

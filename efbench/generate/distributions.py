@@ -10,8 +10,8 @@ from pydantic import Field, PrivateAttr, SerializationInfo, model_serializer, mo
 from scipy import special
 
 from efbench.arrays import Floats
-from efbench.generate.family import Discrete, Family
-from efbench.generate.law import ROUNDING, Shape, stretch
+from efbench.generate.family import ByHazard, Discrete, Family
+from efbench.generate.law import ROUNDING, Shape, landmarks, stretch
 from efbench.generate.pilot import read_pilot
 from efbench.generate.spec import Count, NonNegative, Number, Positive, Probability
 from efbench.kernels.variates import fill_normal
@@ -31,6 +31,9 @@ class Normal(Family):
     def _cdf(self, t: Floats) -> Floats:
         return np.asarray(special.ndtr((t - self.mean) / self.sd))
 
+    def _log_survival(self, t: Floats) -> Floats:
+        return np.asarray(special.log_ndtr((self.mean - t) / self.sd))
+
     def _quantile(self, p: Floats) -> Floats:
         return np.asarray(self.mean + self.sd * special.ndtri(p))
 
@@ -47,6 +50,9 @@ class StudentT(Family):
     def _cdf(self, t: Floats) -> Floats:
         return np.asarray(special.stdtr(self.df, (t - self.loc) / self.scale))
 
+    def _log_survival(self, t: Floats) -> Floats:
+        return np.asarray(np.log(special.stdtr(self.df, (self.loc - t) / self.scale)))
+
     def _quantile(self, p: Floats) -> Floats:
         return np.asarray(self.loc + self.scale * special.stdtrit(self.df, p))
 
@@ -54,35 +60,27 @@ class StudentT(Family):
         return stretch(rng.standard_t(self.df, shape), self.scale, self.loc)
 
 
-class Exponential(Family):
-    positive = True
+class Exponential(ByHazard):
     family: Literal["exponential"]
     rate: Positive = 1.0
 
-    def _cdf(self, t: Floats) -> Floats:
-        return -np.expm1(-self.rate * t)
+    def _log_survival(self, t: Floats) -> Floats:
+        return -self.rate * t
 
-    def _quantile(self, p: Floats) -> Floats:
-        return -np.log1p(-p) / self.rate
-
-    def _draw(self, rng: Generator, shape: Shape) -> Floats:
-        return stretch(rng.standard_exponential(shape), 1 / self.rate)
+    def _time_at(self, hazard: Floats) -> Floats:
+        return hazard * (1 / self.rate)
 
 
-class Weibull(Family):
-    positive = True
+class Weibull(ByHazard):
     family: Literal["weibull"]
     shape: Positive
     scale: Positive = 1.0
 
-    def _cdf(self, t: Floats) -> Floats:
-        return -np.expm1(-((t / self.scale) ** self.shape))
+    def _log_survival(self, t: Floats) -> Floats:
+        return -((t / self.scale) ** self.shape)
 
-    def _quantile(self, p: Floats) -> Floats:
-        return self.scale * (-np.log1p(-p)) ** (1 / self.shape)
-
-    def _draw(self, rng: Generator, shape: Shape) -> Floats:
-        return stretch(rng.standard_exponential(shape) ** (1 / self.shape), self.scale)
+    def _time_at(self, hazard: Floats) -> Floats:
+        return self.scale * hazard ** (1 / self.shape)
 
 
 class LogNormal(Family):
@@ -93,6 +91,9 @@ class LogNormal(Family):
 
     def _cdf(self, t: Floats) -> Floats:
         return np.asarray(special.ndtr((np.log(t) - self.meanlog) / self.sdlog))
+
+    def _log_survival(self, t: Floats) -> Floats:
+        return np.asarray(special.log_ndtr((self.meanlog - np.log(t)) / self.sdlog))
 
     def _quantile(self, p: Floats) -> Floats:
         return np.asarray(np.exp(self.meanlog + self.sdlog * special.ndtri(p)))
@@ -109,6 +110,9 @@ class Gamma(Family):
 
     def _cdf(self, t: Floats) -> Floats:
         return np.asarray(special.gammainc(self.shape, t / self.scale))
+
+    def _log_survival(self, t: Floats) -> Floats:
+        return np.asarray(np.log(special.gammaincc(self.shape, t / self.scale)))
 
     def _quantile(self, p: Floats) -> Floats:
         return np.asarray(self.scale * special.gammaincinv(self.shape, p))
@@ -139,8 +143,7 @@ class Uniform(Family):
         return self.low + p * (self.high - self.low)
 
 
-class PiecewiseExponential(Family):
-    positive = True
+class PiecewiseExponential(ByHazard):
     family: Literal["piecewise-exponential"]
     rates: tuple[NonNegative, ...] = Field(description="The hazard before, between and after the breaks.")
     breaks: tuple[Positive, ...]
@@ -160,14 +163,13 @@ class PiecewiseExponential(Family):
         starts, rates = np.array([0, *self.breaks], dtype=float), np.array(self.rates)
         return starts, rates, np.concatenate([[0], np.cumsum(rates[:-1] * np.diff(starts))])
 
-    def _cdf(self, t: Floats) -> Floats:
+    def _log_survival(self, t: Floats) -> Floats:
         starts, rates, hazards = self._pieces()
         piece = np.searchsorted(starts, t, side="right") - 1
-        return np.asarray(-np.expm1(-hazards[piece] - rates[piece] * (t - starts[piece])))
+        return np.asarray(-hazards[piece] - rates[piece] * (t - starts[piece]))
 
-    def _quantile(self, p: Floats) -> Floats:
+    def _time_at(self, hazard: Floats) -> Floats:
         starts, rates, hazards = self._pieces()
-        hazard = -np.log1p(-p)
         piece = np.searchsorted(hazards, hazard, side="right") - 1
         return np.asarray(starts[piece] + (hazard - hazards[piece]) / rates[piece])
 
@@ -247,9 +249,13 @@ class Mixture(Family):
         parts = zip(self._shares, self.components, strict=True)
         return np.asarray(np.minimum(1, sum(share * component.cdf(t) for share, component in parts)))
 
+    def _log_survival(self, t: Floats) -> Floats:
+        parts = zip(np.log(self._shares), self.components, strict=True)
+        return np.asarray(np.minimum(0, np.logaddexp.reduce([log + part.log_survival(t) for log, part in parts])))
+
     def _quantile(self, p: Floats) -> Floats:
         """By bisection between two landmarks. An atom is a landmark, and so comes out exactly."""
-        points = self.landmarks()
+        points = landmarks(self)
         above = np.clip(np.searchsorted(self._cdf(points), p), 1, points.size - 1)
         low, high = points[above - 1], points[above]
         for _ in range(_BISECTIONS):

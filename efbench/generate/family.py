@@ -25,6 +25,10 @@ class Family(Spec, Law):
     @abstractmethod
     def _quantile(self, p: Floats) -> Floats: ...
 
+    def _log_survival(self, t: Floats) -> Floats:
+        """A family without an upper end keeps this exact far into its tail."""
+        return np.log1p(-self._cdf(t))
+
     def _draw(self, rng: Generator, shape: Shape) -> Floats:
         return self._quantile(rng.random(shape))
 
@@ -50,6 +54,12 @@ class Family(Spec, Law):
         with np.errstate(divide="ignore", over="ignore"):
             return (1 - self.cure) * self._cdf(np.maximum(t, 0) if self.positive else t)
 
+    def log_survival(self, t: Floats) -> Floats:
+        if self.cure:
+            return super().log_survival(t)
+        with np.errstate(divide="ignore", over="ignore"):
+            return self._log_survival(np.maximum(t, 0) if self.positive else t)
+
     def quantile(self, p: Floats) -> Floats:
         if not self.cure:
             return self._quantile(p)
@@ -63,6 +73,27 @@ class Family(Spec, Law):
     def draw(self, rng: Generator, shape: Shape) -> Floats:
         values = self._draw(rng, shape)
         return np.where(rng.random(shape) < self.cure, np.inf, values) if self.cure else values
+
+
+class ByHazard(Family):
+    """A distribution of times with a simple cumulative hazard, which is minus its log survival."""
+
+    positive = True
+
+    @abstractmethod
+    def _log_survival(self, t: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _time_at(self, hazard: Floats) -> Floats: ...
+
+    def _cdf(self, t: Floats) -> Floats:
+        return -np.expm1(self._log_survival(t))
+
+    def _quantile(self, p: Floats) -> Floats:
+        return self._time_at(-np.log1p(-p))
+
+    def _draw(self, rng: Generator, shape: Shape) -> Floats:
+        return self._time_at(rng.standard_exponential(shape))
 
 
 class Discrete(Family):

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.random import Generator
@@ -12,6 +13,8 @@ Shape = tuple[int, ...]
 _TAIL = np.geomspace(1e-12, 1e-4, 40)
 LEVELS = np.concatenate([_TAIL, np.linspace(0, 1, 2001)[1:-1], 1 - _TAIL[::-1]])
 """The probabilities at which a continuous law is tabulated."""
+_FAR = -20.0
+"""Below this log survival, a CDF has few digits left."""
 ROUNDING = 1e-15
 """Values that differ by this share of themselves are one value, as they are to the tests."""
 
@@ -39,6 +42,10 @@ class Law(ABC):
 
     @abstractmethod
     def describe(self) -> str: ...
+
+    def log_survival(self, t: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log1p(-self.cdf(t))
 
     def draw(self, rng: Generator, shape: Shape) -> Floats:
         return self.quantile(rng.random(shape))
@@ -72,7 +79,7 @@ class Affine(Derived):
         return self.base.quantile(p) * self.scale + self.shift
 
     def landmarks(self) -> Floats:
-        return self.base.landmarks() * self.scale + self.shift
+        return landmarks(self.base) * self.scale + self.shift
 
     def draw(self, rng: Generator, shape: Shape) -> Floats:
         return stretch(self.base.draw(rng, shape), self.scale, self.shift)
@@ -90,27 +97,52 @@ class HazardRatio(Derived):
     ratio: float
     delay: float
 
-    def _raise(self, p: Floats, power: float) -> Floats:
-        early = float(self.base.cdf(np.asarray(self.delay)))
-        if early >= 1:
-            return p
-        with np.errstate(divide="ignore"):
-            late = -np.expm1(power * np.log1p(-np.clip((p - early) / (1 - early), 0, 1)))
-        return np.minimum(p, early) + (1 - early) * late
+    def _raised(self, log_survival: Floats, power: float) -> Floats:
+        at_delay = float(self.base.log_survival(np.asarray(self.delay)))
+        if at_delay == -np.inf:
+            return log_survival
+        return np.maximum(log_survival, at_delay) + power * np.minimum(log_survival - at_delay, 0)
 
     def cdf(self, t: Floats) -> Floats:
-        return self._raise(self.base.cdf(t), self.ratio)
+        return -np.expm1(self._raised(self.base.log_survival(t), self.ratio))
 
     def quantile(self, p: Floats) -> Floats:
-        return self.base.quantile(np.minimum(self._raise(p, 1 / self.ratio), 1 - 2**-53))
+        target = self._raised(np.log1p(-p), 1 / self.ratio)
+        if self.has_atoms and self.base.log_survival(landmarks(self.base)[-1]) == -np.inf:  # It has no tail.
+            return self.base.quantile(-np.expm1(target))
+        values = self.base.quantile(-np.expm1(np.maximum(target, _FAR)))
+        if (far := (target < _FAR) & np.isfinite(values)).any():
+            values[far] = self._far_quantile(target[far], values[far])
+        return values
+
+    def _far_quantile(self, target: Floats, low: Floats) -> Floats:
+        """A small ratio sends Y where X's CDF rounds to 1, so search X's log survival, from `low` up."""
+        step = np.full_like(low, 1e-3 * abs(low[0]) or 1e-3)
+        while (short := self.base.log_survival(low + step) > target).any():
+            low, step = low + step * short, step * (1 + 3 * short)
+        high = low + step
+        for _ in range(60):
+            middle = (low + high) / 2
+            short = self.base.log_survival(middle) > target
+            low, high = np.where(short, middle, low), np.where(short, high, middle)
+        return high
 
     def landmarks(self) -> Floats:
-        points = np.union1d(self.base.landmarks(), self.quantile(LEVELS))
+        points = np.union1d(landmarks(self.base), self.quantile(np.linspace(0, 1, 1001)[1:-1]))
         return points[np.isfinite(points)]
 
     def describe(self) -> str:
         after = f" after {self.delay:g}" if np.isfinite(self.delay) else ""
         return f"{self.base.describe()} with hazard ratio {self.ratio:g}{after}"
+
+
+@lru_cache(maxsize=64)
+def landmarks(law: Law) -> Floats:
+    """A law's landmarks, kept: a grid derives many laws from one."""
+    points = law.landmarks()
+    if not np.isfinite(points).all():
+        raise ValueError(f"{law.describe()} gives values too large for a computer's numbers")
+    return points
 
 
 def stretch(values: Floats, scale: float, shift: float = 0) -> Floats:

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from efbench.arrays import Floats
-from efbench.generate.law import Law
+from efbench.generate.law import Law, landmarks
 from efbench.methods.contract import Results
 
 
@@ -63,12 +63,12 @@ def _cells(f: Floats, g: Floats) -> Floats:
     return np.diff(g) * (f[:-1] + f[1:]) / 2
 
 
-@lru_cache(maxsize=64)
-def landmarks(law: Law) -> Floats:
-    points = law.landmarks()
-    if not np.isfinite(points).all():
-        raise ValueError(f"{law.describe()} gives values too large for a computer's numbers")
-    return points
-
-
 truth_of = lru_cache(maxsize=16)(Truth)
+
+
+@lru_cache(maxsize=2**17)
+def precedence_of(x: Law, y: Law) -> tuple[float, bool]:
+    """The precedence, and whether the laws are the same. Unlike the tables, these are small enough to keep."""
+    if x == y or (truth := truth_of(x, y)).same_law:
+        return 0.5, True
+    return truth.precedence, False

@@ -14,9 +14,9 @@ from efbench.generate.design import Design, TwoLaws
 from efbench.generate.distributions import Distribution
 from efbench.generate.effects import Effect, SecondArm
 from efbench.generate.family import Family
-from efbench.generate.law import Law
+from efbench.generate.law import Law, landmarks
 from efbench.generate.plugin import Generated
-from efbench.generate.truth import landmarks, truth_of
+from efbench.generate.truth import precedence_of
 from efbench.study import grid
 from efbench.study.bundled import find_scenario
 from efbench.study.document import Document, Place, read_text
@@ -122,7 +122,7 @@ def _for_both_arms(scheme: Any) -> Observation:
 @lru_cache(maxsize=2**14)
 def _second_law(x: Family, y: Effect | Family) -> Law:
     law = y.applied_to(x) if isinstance(y, Effect) else y
-    return x if law == x or truth_of(x, law).same_law else law
+    return x if precedence_of(x, law)[1] else law
 
 
 def _without_effect(written: dict[str, Any], null: Design) -> dict[str, Any]:

@@ -37,7 +37,7 @@ def format_results(results: StudyResults) -> str:
         by_scenario[cell.scenario].append((cell, {method.label: next(rows) for method in plan.methods}))
     fewest, most = summary.reps.min(), summary.reps.max()
     reps = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
-    lines = [f"{plan.name}: {reps} replicates, alpha {results.alpha:g}, {plan.alternative}"]
+    lines = [f"{plan.name}: {reps} replicate{'s' * (reps != '1')}, alpha {results.alpha:g}, {plan.alternative}"]
     for scenario in plan.scenarios:
         cells = by_scenario[scenario.name]
         lines += ["", f"{scenario.name}: rejection rate", *_table(scenario, cells, "rejection_rate")]

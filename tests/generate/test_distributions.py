@@ -25,7 +25,13 @@ LAWS = [
     law("mixture", components=[{"family": "binomial", "trials": 1, "p": 0}, {"family": "lognormal"}]),
     law("weibull", shape=2, cure=0.4),
 ]
-EFFECTS = [{}, {"shift": 0.3, "scale": 1.7}, {"hazard_ratio": 0.5}, {"hazard_ratio": 2, "delay": 0.8}]
+EFFECTS = [
+    {},
+    {"shift": 0.3, "scale": 1.7},
+    {"hazard_ratio": 0.5},
+    {"hazard_ratio": 0.15},
+    {"hazard_ratio": 2, "delay": 0.8},
+]
 
 
 @pytest.mark.parametrize(("ours", "theirs"), IN_SCIPY)
@@ -44,6 +50,16 @@ def test_draws_follow_the_cdf(x, effect):
     observed = np.searchsorted(values, points, side="right") / DRAWS
     bound = np.sqrt(np.log(2 / 1e-5) / (2 * DRAWS))  # Dvoretzky, Kiefer and Wolfowitz
     assert np.abs(observed - y.cdf(points)).max() < bound
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [pair for pair in IN_SCIPY if pair[0].family not in ("binomial", "uniform")]
+)
+def test_a_small_hazard_ratio_is_exact_far_in_the_tail_of_x(ours, theirs):
+    levels = np.array([0.1, 0.5, 0.9, 0.99])
+    y = Effect(hazard_ratio=0.05).applied_to(ours)
+    assert y.quantile(levels) == pytest.approx(theirs.isf((1 - levels) ** 20), rel=1e-7)
+    assert y.cdf(y.quantile(levels)) == pytest.approx(levels)
 
 
 def test_piecewise_hazard_on_paper():
