@@ -12,6 +12,8 @@ from efbench.errors import InputError, unknown
 EXAMPLES = ("bcdeter", "bmt")
 MAX_BYTES = 2**30
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+# Left to choose among all encodings, the detector takes a few accents for Icelandic or Chinese.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SAMPLE_CHARACTERS = 50_000
 
 Rows = Iterator[Sequence[str]]
@@ -59,13 +61,16 @@ def sheets(path: Path, form: Format) -> dict[str, Rows]:
 
 
 def _delimited_rows(path: Path, form: Format) -> Rows:
+    from chardet import detect
     from clevercsv import Detector
-    from clevercsv.encoding import get_encoding
 
     # Left to choose among all characters, the detector splits a lone column at its minus signs.
     delimiters = [form.delimiter.replace("tab", "\t")] if form.delimiter else list(",;\t|")
     try:
-        with path.open(encoding=form.encoding or get_encoding(path), newline="") as text:
+        encoding = (
+            form.encoding or detect(path.read_bytes(), max_bytes=MAX_BYTES, include_encodings=_ENCODINGS)["encoding"]
+        )
+        with path.open(encoding=encoding, newline="") as text:
             dialect = Detector().detect(text.read(_SAMPLE_CHARACTERS), delimiters)
             if dialect is None:
                 raise InputError(f"{path}: cannot tell what separates the columns; name it with --delimiter")

@@ -237,3 +237,9 @@ def test_one_column(tmp_path, content):
     (tmp_path / "pilot.csv").write_text(content)
     values, left_out = read_column(tmp_path / "pilot.csv", "pilot value")
     assert (values.tolist(), left_out[0].rows) == ([1.5, -2], [3])
+
+
+@pytest.mark.parametrize("label", ["Größe", "Niño", "µg/L", "Behandlung ä"])
+def test_a_windows_file_with_one_accent_keeps_its_labels(label, tmp_path):
+    (tmp_path / "data.csv").write_bytes(f"arm,t\n{label},1\nb,2\n{label},3\nb,4\n".encode("cp1252"))
+    assert label in efbench.read_arms(tmp_path / "data.csv", group="arm", value="t").labels
