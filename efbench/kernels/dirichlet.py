@@ -8,12 +8,10 @@ h ~ Beta(events, survivors). Going back from the last time, D = precedence âˆ’ Â
 which gives both its draws and its exact moments. Any other data take a Gibbs sampler.
 """
 
-import numpy as np
-
 from efbench.arrays import Floats, Ints, Singles
 from efbench.kernels.jit import kernel
 from efbench.kernels.random import Generator, gammas, shapes_to_gammas, uniform, uniforms
-from efbench.kernels.simd import WIDTH, Lanes, lanes, load, store
+from efbench.kernels.simd import WIDTH, Lanes, lane_numbers, lanes, load, store, total, where
 from efbench.kernels.special import LN2, log2
 from efbench.kernels.tally import EVENTS_X, EVENTS_Y, RISK_X, RISK_Y, tally
 
@@ -89,28 +87,57 @@ def draw_conjugate(
 
 @kernel()
 def draw_by_gibbs(
-    rng: Generator, first: Ints, last: Ints, shapes: Singles, thin: int, work: Singles, cdf: Floats, out: Floats
+    rng: Generator, ranges: Ints, shapes: Singles, thin: int, work: Singles, cdf: Floats, out: Floats
 ) -> None:
     """Draws of one arm's distribution function over the atoms, a row of `out` each, `thin` sweeps apart.
 
-    `shapes` holds the prior mass plus the observations known to be at each atom; censored observation i lies at one of
-    the atoms from `first[i]` to `last[i]`. `cdf` is the chain's state: 0, then the unnormalised running mass.
+    `shapes` holds the prior mass plus the observations known to be at each atom. Each row of `ranges` is the first and
+    last atom that some censored observations may lie at, and their number. `cdf` is the chain's state: 0, then the
+    unnormalised running mass. `work` is two rows of scratch, for the atoms and for the observations.
     """
-    atoms = out.shape[1]
+    atoms, counts = out.shape[1], work[0]
     for draw in range(len(out)):
         for _ in range(thin):
             for j in range(atoms):
-                work[j] = shapes[j]
-            for i in range(first.size):
-                low, width = np.uint64(first[i]), np.uint64(last[i] - first[i] + 1)
-                target = cdf[low] + uniform(rng) * (cdf[low + width] - cdf[low])
-                while width > 1:
-                    half = width >> np.uint64(1)
-                    low += half * np.uint64(cdf[low + half] <= target)
-                    width -= half
-                work[low] += 1
-            shapes_to_gammas(rng, work, atoms)
+                counts[j] = shapes[j]
+            for i in range(len(ranges)):
+                first, last, size = ranges[i, 0], ranges[i, 1], ranges[i, 2]
+                if (last - first) * (size + 50) < 250 * size:  # their costs, in tenths of a nanosecond
+                    _place_together(rng, cdf, first, last, size, counts, work[1])
+                else:
+                    _place_singly(rng, cdf, first, last, size, counts)
+            shapes_to_gammas(rng, counts, atoms)
             for j in range(atoms):
-                cdf[j + 1] = cdf[j] + work[j]
+                cdf[j + 1] = cdf[j] + counts[j]
         for j in range(atoms):
             out[draw, j] = cdf[j + 1] / cdf[atoms]
+
+
+@kernel(inline=True)
+def _place_together(
+    rng: Generator, cdf: Floats, first: int, last: int, size: int, counts: Singles, drawn: Singles
+) -> None:
+    """Count the uniforms below each atom's end."""
+    for i in range(0, size, WIDTH):
+        store(drawn, i, where(lane_numbers() < size - i, uniforms(rng), 2.0))
+    placed, scale = 0.0, 1 / (cdf[last + 1] - cdf[first])
+    for j in range(first, last):
+        end, below = (cdf[j + 1] - cdf[first]) * scale, lanes(0.0)
+        for i in range(0, size, WIDTH):
+            below += where(load(drawn, i) < end, 1.0, 0.0)
+        counts[j] += total(below) - placed
+        placed = total(below)
+    counts[last] += size - placed
+
+
+@kernel(inline=True)
+def _place_singly(rng: Generator, cdf: Floats, first: int, last: int, size: int, counts: Singles) -> None:
+    """Find each uniform's atom by bisection."""
+    for _ in range(size):
+        low, width = first, last - first + 1
+        target = cdf[first] + uniform(rng) * (cdf[last + 1] - cdf[first])
+        while width > 1:
+            half = width >> 1
+            low += half * (cdf[low + half] <= target)
+            width -= half
+        counts[low] += 1

@@ -196,21 +196,50 @@ def _draw_variances(rng: Generator, n_x: int, n_y: int, prior: Prior, state: Sta
 
 @kernel(inline=True)
 def _propose_second_process(rng: Generator, rows: Rows, prior: Prior, state: State) -> None:
-    """Independence Metropolis–Hastings from the prior of (α₂, μ₂, τ₂², G₂): the ratio is the likelihood ratio."""
+    """Independence Metropolis–Hastings from the prior of (α₂, μ₂, τ₂², G₂): the ratio is the likelihood ratio.
+
+    Most proposals miss Y's mean by far. Delayed acceptance (Christen and Fox) turns those away by a normal likelihood
+    of the mean alone, and corrects for it in the second stage.
+    """
     phi, proposal = state.phi, state.proposal
+    mean, precision = _mean_and_its_precision(rows, state.sigma2[1])
     _set_mixtures(state, phi)
-    current = _log_likelihood(rows, state.y)
+    rough, current = _rough_log_likelihood(state.y, mean, precision), np.nan
     for _ in range(_PROPOSALS):
         proposal.size = 0
         draw_process(rng, proposal, prior.phi, rows.n)
         _set_mixtures(state, proposal)
+        gain = _rough_log_likelihood(state.y, mean, precision) - rough
+        if not math.log(uniform(rng)) < gain:
+            continue
         proposed = _log_likelihood(rows, state.y)
-        if math.log(uniform(rng)) < proposed - current:
-            current = proposed
+        if math.isnan(current):
+            _set_mixtures(state, phi)
+            current = _log_likelihood(rows, state.y)
+        if math.log(uniform(rng)) < proposed - current - gain:
+            rough, current = rough + gain, proposed
             phi.size, phi.alpha, phi.mu, phi.tau2 = proposal.size, proposal.alpha, proposal.mu, proposal.tau2
             for k in range(proposal.size):
                 phi.atom[k], phi.weight[k] = proposal.atom[k], proposal.weight[k]
     _set_mixtures(state, phi)
+
+
+@kernel(inline=True)
+def _mean_and_its_precision(rows: Rows, sigma2: float) -> tuple[float, float]:
+    """The precision is understated, so that the first stage turns away little that the second would take."""
+    values, squares = lanes(0.0), lanes(0.0)
+    for start in range(0, rows.n, WIDTH):
+        value = load(rows.value, start)  # 0 past the last row
+        values, squares = values + value, squares + value * value
+    mean = total(values) / max(rows.n, 1)
+    return mean, rows.n / (sigma2 + max(total(squares) / max(rows.n, 1) - mean * mean, 0))
+
+
+@kernel(inline=True)
+def _rough_log_likelihood(mixture: Mixture, mean: float, precision: float) -> float:
+    for k in range(mixture.size):
+        mean -= mixture.weight[k] * mixture.mean[k]
+    return -precision * mean * mean / 2
 
 
 @kernel()

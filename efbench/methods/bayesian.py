@@ -13,7 +13,7 @@ from efbench.data.sample import Censoring, Sample, pool
 from efbench.methods.contract import PRECEDENCE, Alternative, Method, Request, Results, Rule, Status, pvalue_from_tails
 from efbench.methods.horizons import Horizon, horizons_of
 
-_ROW_DRAWS = 1e8
+_ROW_DRAWS = 3e7
 
 Sampler = Callable[[np.ndarray, np.ndarray, Resolution, int, int], Floats]
 """For one pooled data set: (rows of X, rows of Y, resolution, seed, draws) → draws of the precedence."""

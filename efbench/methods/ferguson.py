@@ -8,6 +8,7 @@ from efbench.data.resolution import Resolution
 from efbench.data.risk import empty_table, known_until, sorted_keys
 from efbench.data.sample import Sample
 from efbench.kernels.dirichlet import moments
+from efbench.methods.asymptotic import distribution_free_interval
 from efbench.methods.bayesian import BayesianTest, Sampler, smallest_sd
 from efbench.methods.contract import Alternative, Request, Results, Status
 from efbench.models.chains import Length
@@ -37,6 +38,10 @@ class FergusonDP(BayesianTest):
         rows = np.flatnonzero(self._closed_form(x, y) & (results.status == Status.OK))
         if rows.size:
             results.estimate[rows], results.statistic[rows] = self._exact_moments(x[rows], y[rows])
+            # Without prior mass, arms that do not overlap leave a posterior of no width.
+            flat = rows[results.upper[rows] - results.lower[rows] < 1e-6]
+            ends = distribution_free_interval(results.estimate[flat], self.level, min(x.n, y.n))
+            results.lower[flat], results.upper[flat] = ends
         return results
 
     def statistics(self, x: Sample, y: Sample, request: Request) -> Floats:

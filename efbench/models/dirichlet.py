@@ -103,9 +103,9 @@ class CensoredDirichlet(DirichletProcesses):
         codes = first * base.mass.size + np.clip(last, first, base.mass.size - 1)
         open_rows = np.unique(codes[last > first]).size
         self.mass = mass or max(1, open_rows) ** (1 / 3)
-        self._base, self._codes = base.mass, (np.sort(codes[: x.n]), np.sort(codes[x.n :]))
+        self._base, self._codes = base.mass, (codes[: x.n], codes[x.n :])
         self._thin = thin * (1 + round(2 * float(np.mean(last > first))))
-        self._width = max(1, _BLOCK_VALUES // (pooled.n * self._thin))
+        self._width = max(1, min(_BLOCK_VALUES // (8 * base.mass.size), 8 * _BLOCK_VALUES // (pooled.n * self._thin)))
 
     def blocks(self, seed: int, draws: int) -> Iterator[tuple[Steps, Steps]]:
         x, y = (self._arm(new_generator(seed, stream), stream, draws) for stream in range(2))
@@ -113,16 +113,17 @@ class CensoredDirichlet(DirichletProcesses):
 
     def _arm(self, rng: Generator, arm: int, draws: int) -> Iterator[Steps]:
         size = self._base.size
-        first, last = np.divmod(self._codes[arm], size)
-        open_rows = last > first
-        shapes = (self.mass * self._base + np.bincount(first[~open_rows], minlength=size)).astype(np.float32)
-        work, state = np.empty(size + WIDTH, np.float32), np.append(0, np.cumsum(self._base))
+        codes, repeats = np.unique(self._codes[arm], return_counts=True)
+        first, last = np.divmod(codes, size)
+        ranges = np.column_stack([first, last, repeats])[last > first]
+        shapes = (self.mass * self._base + np.bincount(first, repeats * (last == first), size)).astype(np.float32)
+        work, state = np.empty((2, max(size, repeats.max()) + WIDTH), np.float32), np.append(0, np.cumsum(self._base))
 
         def draw(count: int) -> Floats:
             out = np.empty((count, size))
-            dirichlet.draw_by_gibbs(rng, first[open_rows], last[open_rows], shapes, self._thin, work, state, out)
+            dirichlet.draw_by_gibbs(rng, ranges, shapes, self._thin, work, state, out)
             return out
 
-        draw(30 if open_rows.any() else 0)
+        draw(30 if ranges.size else 0)
         for done in range(0, draws, self._width):
             yield Steps(self.atoms, draw(min(self._width, draws - done)))

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 from efbench import InputError, Sample, compare
 from efbench.methods.contract import Request, Rule
@@ -99,6 +100,7 @@ def test_data_that_say_nothing(method):
 def test_small_samples_permute_and_say_so():
     result = compare([10, 11, 12, 13], [20, 21, 22, 23], "ef-dp")
     assert (result.rule, result.estimate, result.pvalue) == ("permutation", 1, pytest.approx(2 / 70))
+    assert result.interval == pytest.approx(stats.binomtest(4, 4).proportion_ci(method="wilson"))
     assert compare([10, 11, 12, 13], [20, 21, 22, 23], "ef-dp", calibration="none").rule == "posterior"
 
 

@@ -92,7 +92,7 @@ def test_ranks_are_uniform(case, replicates):
         ("ef-dpm", "dpm", "sd / sqrt(where(real, load(state.strength", "sd / (where(real, load(state.strength"),
         ("ef-dpm-censored", "allocation", "mean + sd * z", "mean + sd * z * 0.5"),
         ("sp-dpm", "maxima", "own.alpha * below", "own.alpha"),
-        ("so-dpm", "kottas", "< proposed - current", "< (proposed - current) / 2"),
+        ("so-dpm", "kottas", "< proposed - current - gain", "< (proposed - current) / 2"),
         ("sp-dpm-censored-regression", "regression", "+= lane(normals(rng), 0)", "+= lane(normals(rng), 0) / 2"),
     ],
 )
