@@ -1,5 +1,6 @@
 """The command line: parsing and printing only. Commands import what they need when they run."""
 
+import gc
 import io
 import sys
 
@@ -25,8 +26,12 @@ app.add_typer(screen.commands)
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label that the terminal cannot encode is no error
+    # Most objects are the libraries' own and never die, so collecting among them only slows a short command.
+    gc.set_threshold(100_000)
     try:
         app()
     except (InputError, OSError) as error:
         print(f"efbench: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -40,11 +41,20 @@ def kernel(*, allocates: bool = False, inline: bool = False) -> Callable[[Functi
     return compile_lazily
 
 
+class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
+    """Loads machine code without first importing all that numba can compile, which takes half a second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def _enable_cache(dispatcher: Any, module: str) -> None:
     chosen = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(Path(chosen or user_cache_path("efbench")) / _fingerprint(module))
     try:
-        dispatcher.enable_caching()
+        dispatcher._cache = _QuickCache(dispatcher.py_func)
     except RuntimeError:
         pass  # No folder is writable, so every process compiles for itself.
     finally:

@@ -91,8 +91,10 @@ class BayesianTest(Method):
         return np.asarray((expected < events) | (smaller < observations))
 
     def _draws(self, n: int, alpha: float) -> int:
-        """Thirty draws beyond the level at the least; on small data, enough to make the p-value's own error slight."""
-        return self.draws or ceil(max(600, min(1.5 / alpha**2, _ROW_DRAWS / n), min(30 / alpha, 10 * _ROW_DRAWS / n)))
+        """Twenty draws beyond the level at the least; on small data, enough to make the p-value's own error slight."""
+        return self.draws or ceil(
+            round(max(400, min(1 / alpha**2, _ROW_DRAWS / n), 20 / max(alpha, n / _ROW_DRAWS)), 6)
+        )
 
 
 def informative_rows(pooled: Sample, floors: Floats, horizons: Floats) -> Floats:

@@ -9,15 +9,13 @@ from typing import Any
 from efbench.arrays import Floats
 from efbench.data.arms import Arms
 from efbench.errors import InputError
-from efbench.methods.comparison import compare
 from efbench.models.fits import MixturePosterior
 from efbench.models.fitting import fit
 from efbench.models.loss import PredictiveLoss
 from efbench.models.posterior import Posterior
 from efbench.models.scale import Transform
 from efbench.report.fit_summary import Estimate, Limits, estimates, quantities
-
-CONSTRAINED = ("sp-dpm", "so-dpm")
+from efbench.report.panel import CONSTRAINED, contradiction
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,7 +81,7 @@ def analyse(arms: Arms, settings: Settings) -> Analysis:
     if settings.at and arms.covariates is None:
         raise InputError("--at needs --covariate")
     constrained = settings.model in CONSTRAINED
-    against = _contradiction(arms, settings) if constrained or settings.side_by_side else None
+    against = contradiction(arms, settings.seed) if constrained or settings.side_by_side else None
     if against and constrained and not settings.arms_named:
         x, y = arms.labels
         raise InputError(
@@ -99,16 +97,6 @@ def analyse(arms: Arms, settings: Settings) -> Analysis:
             assert isinstance(rival, MixturePosterior)
             mixtures[name] = rival
     return Analysis(arms, settings, post, mixtures, against)
-
-
-def _contradiction(arms: Arms, settings: Settings) -> str | None:
-    free = compare(arms.x, arms.y, "ef-dp", alternative="greater", rng=settings.seed, calibration="none", draws=2000)
-    if free.estimate is None or free.estimate >= 0.5:
-        return None
-    return (
-        f"The data {'contradict' if free.pvalue <= 0.05 else 'lean against'} the assumption that {arms.labels[1]} "
-        f"tends to be larger: without it, ef-dp puts the precedence at {free.estimate:.3f}."
-    )
 
 
 def _lent(settings: Settings, model: str) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from efbench.methods.registry import check_takes, make_method, method_class
 
 BAYESIAN_UP_TO = 20_000
 """Observations beyond which the default panel keeps to the classical tests, to stay quick."""
-_CONSTRAINED = ("sp-dpm", "so-dpm")
+CONSTRAINED = ("sp-dpm", "so-dpm")
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def run_panel(arms: Arms, methods: Mapping[str, dict[str, Any]], alternative: Al
     verdicts = []
     for method, options in methods.items():
         result = compare(arms.x, arms.y, method, alternative=alternative, rng=seed, **options)
-        verdicts.append(Verdict(result, _conclusion(result, arms.labels), _contradiction(result, arms, seed)))
+        verdicts.append(Verdict(result, _conclusion(result, arms.labels), _warning(result, arms, seed)))
     return verdicts
 
 
@@ -79,17 +79,19 @@ def _conclusion(result: Comparison, labels: tuple[str, str]) -> str:
     return f"No clear evidence that {larger} tends to be larger than {smaller}."
 
 
-def _contradiction(result: Comparison, arms: Arms, seed: int) -> str | None:
+def _warning(result: Comparison, arms: Arms, seed: int) -> str | None:
+    if result.method not in CONSTRAINED or result.alternative == "two-sided":
+        return None
+    against = contradiction(arms, seed, y_larger=result.alternative == "less")
+    return against and f"{against} The constraint keeps the estimate of {result.method} on the other side of 0.5."
+
+
+def contradiction(arms: Arms, seed: int, y_larger: bool = True) -> str | None:
     """A constrained model cannot show that its constraint is false, so the unconstrained test is asked."""
-    if result.method not in _CONSTRAINED or result.alternative == "two-sided":
+    free = compare(arms.x, arms.y, "ef-dp", alternative="greater" if y_larger else "less", rng=seed, draws=2000)
+    if free.estimate is None or (free.estimate >= 0.5 if y_larger else free.estimate <= 0.5):
         return None
-    y_larger = result.alternative == "less"
-    free = compare(arms.x, arms.y, "ef-dp", alternative="greater" if y_larger else "less", rng=seed)
-    if free.estimate is None or free.status != "ok" or (free.estimate >= 0.5 if y_larger else free.estimate <= 0.5):
-        return None
-    verb = "contradict" if free.pvalue <= 0.05 else "lean against"
     return (
-        f"{result.method} assumes that {arms.labels[y_larger]} tends to be larger, and the data {verb} that: without "
-        f"the constraint, ef-dp puts the precedence at {free.estimate:.3f} (p = {free.pvalue:.2g} for the other "
-        f"direction). The constraint keeps the estimate of {result.method} on the other side of 0.5."
+        f"The data {'contradict' if free.pvalue <= 0.05 else 'lean against'} the assumption that "
+        f"{arms.labels[y_larger]} tends to be larger: without it, ef-dp puts the precedence at {free.estimate:.3f}."
     )

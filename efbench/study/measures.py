@@ -127,7 +127,7 @@ def _inflated(sums: Sums, rate: Floats, alpha: float, nulls: Ints) -> Bools:
 
 
 def _unresolved(sums: Sums, methods: list[MethodPlan], study_alpha: float, alpha: float) -> Bools:
-    default = resolved_level(study_alpha) / 10
+    default = resolved_level(study_alpha) / 5  # no default number of draws or permutations resolves less
 
     def smallest(option: str, tails: int) -> Floats:
         counts = [method.settings.get(option) for method in methods]

@@ -90,7 +90,7 @@ def test_a_contradicted_constraint_is_pointed_out(compare, alternative, contradi
     x, y = np.random.default_rng(1).normal([[1.5], [0]], size=(2, 15))
     arguments = ["--value", "v", "--x", "a", "--method", "sp-dpm", "--set", "permutations=19"]
     out = compare(*arguments, "--alternative", alternative, content=two_arms(x, y))[1]
-    assert ("assumes that b tends to be larger, and the data contradict" in out) == contradicted
+    assert ("The data contradict the assumption that b tends to be larger" in out) == contradicted
     assert ("Warning" in out) == contradicted
 
 
