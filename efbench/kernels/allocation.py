@@ -26,7 +26,8 @@ from efbench.kernels.simd import (
 from efbench.kernels.special import HALF_LOG2E, LN2, exp2, log2, normal_cdf, normal_quantile
 from efbench.kernels.sticks import ROOM
 
-_HEAVY = 0.006
+_HEAVY = 0.008
+"""Atoms up to this weight are light."""
 _FAR = -5.0
 
 MIXTURE = np.dtype(

@@ -11,9 +11,12 @@ which gives both its draws and its exact moments. Any other data take a Gibbs sa
 from efbench.arrays import Floats, Ints, Singles
 from efbench.kernels.jit import kernel
 from efbench.kernels.random import Generator, gammas, shapes_to_gammas, uniform, uniforms
-from efbench.kernels.simd import WIDTH, Lanes, lane_numbers, lanes, load, store, total, where
+from efbench.kernels.simd import WIDTH, lane_numbers, lanes, load, store, total, where
 from efbench.kernels.special import LN2, log2
 from efbench.kernels.tally import EVENTS_X, EVENTS_Y, RISK_X, RISK_Y, tally
+
+_FACTORS = 4
+"""The most uniforms whose product float32 holds."""
 
 
 @kernel()
@@ -38,51 +41,77 @@ def _survival_moments(events: float, at_risk: float) -> tuple[float, float]:
     return first, first * (at_risk - events + 1) / (at_risk + 1)
 
 
+@kernel()
+def _fill_weights(rng: Generator, count: int, out: Singles) -> None:
+    """The summed weight of `count` observations: Gamma(count), on a scale that cancels from every hazard.
+
+    A few use the same uniforms as that many calls for one would.
+    """
+    if count > _FACTORS:
+        for i in range(0, out.size, WIDTH):
+            store(out, i, gammas(rng, lanes(count)) * (-1 / LN2))
+        return
+    for factor in range(count):
+        for i in range(0, out.size, WIDTH):
+            store(out, i, load(out, i) * uniforms(rng) if factor else uniforms(rng))
+    for i in range(0, out.size, WIDTH):
+        store(out, i, log2(load(out, i)))
+
+
 @kernel(inline=True)
-def _weight(rng: Generator, count: int) -> Lanes:
-    """The summed weight of `count` observations: Gamma(count), on a scale that cancels from every hazard."""
-    if count > 4:
-        return gammas(rng, lanes(count)) * (-1 / LN2)
-    product = uniforms(rng)
-    for _ in range(count - 1):
-        product *= uniforms(rng)
-    return log2(product)
+def _lost(table: Floats, arm: int, j: int) -> int:
+    """The observations censored from time j on, before the next."""
+    later = table[RISK_X + arm, j + 1] if j + 1 < table.shape[1] else 0.0
+    return int(table[RISK_X + arm, j] - table[EVENTS_X + arm, j] - later)
+
+
+@kernel(inline=True)
+def _run_start(table: Floats, j: int) -> int:
+    """Untied events of one arm in a row, with no censoring between, act on D as one. Returns the run's first time."""
+    arm, first = int(table[EVENTS_X, j] == 0), j
+    while first > 0 and j - first + 1 < _FACTORS and table[EVENTS_X, j] + table[EVENTS_Y, j] == 1:
+        alone = table[EVENTS_X + arm, first - 1] == 1 and table[EVENTS_Y - arm, first - 1] == 0
+        if not alone or _lost(table, 0, first - 1) or _lost(table, 1, first - 1):
+            break
+        first -= 1
+    return first
 
 
 @kernel()
-def draw_conjugate(
-    rng: Generator, table: Floats, resolved: int, risk: Singles, excess: Singles, hazards: Singles
-) -> None:
-    """Draws of D over the first `resolved` times of a risk table, one per entry of `excess`, which holds whole vectors.
+def draw_conjugate(rng: Generator, table: Floats, resolved: int, work: Singles, hazards: Singles) -> None:
+    """Draws of D over the first `resolved` times of a risk table, into the last row of `work`: (5, whole vectors).
 
-    `risk` is scratch of shape (3, draws). `hazards`, unless it is empty, receives the hazards: (2, times, draws).
+    With `resolved` 0, `hazards` may receive the hazards: (2, times, draws). One seed gives the same draws either way.
     """
+    excess, j = work[4], table.shape[1] - 1
     for i in range(excess.size):
-        risk[0, i] = risk[1, i] = excess[i] = 0
-    times = table.shape[1]
-    for j in range(times - 1, -1, -1):
+        work[0, i] = work[1, i] = excess[i] = 0
+    while j >= 0:
+        first = _run_start(table, j) if j < resolved else j
         for arm in range(2):
-            own, events = risk[arm], int(table[EVENTS_X + arm, j])
-            lost = int(table[RISK_X + arm, j] - (table[RISK_X + arm, j + 1] if j + 1 < times else 0)) - events
+            at_risk, drawn, lost = work[arm], work[2 + arm], _lost(table, arm, j)
             if lost:
+                _fill_weights(rng, lost, drawn)
                 for i in range(0, excess.size, WIDTH):
-                    store(own, i, load(own, i) + _weight(rng, lost))
+                    store(at_risk, i, load(at_risk, i) + load(drawn, i))
+        for arm in range(2):
+            at_risk, events = work[arm], int(table[EVENTS_X + arm, j])
             if not events:
                 continue
-            # Taken one arm after the other, a tie would go to Y; the second step gives half of it back.
+            drawn = hazards[arm, j] if hazards.size else work[2 + arm]
+            _fill_weights(rng, events + j - first, drawn)
+            # Taken one arm after the other, a tie would go to Y; Y's step gives half of it back.
             tied = arm == 1 and table[EVENTS_X, j] > 0
             for i in range(0, excess.size, WIDTH):
-                weight = _weight(rng, events)
-                at_risk = load(own, i) + weight
-                hazard = weight / at_risk
-                store(own, i, at_risk)
-                if hazards.size:
-                    store(hazards[arm, j], i, hazard)
+                weight, before = load(drawn, i), load(excess, i)
+                everyone = load(at_risk, i) + weight
+                hazard = weight / everyone
+                winner = load(work[2], i) * 0.5 - 0.5 if tied else lanes(0.5 - arm)
+                store(at_risk, i, everyone)
+                store(drawn, i, hazard)
                 if j < resolved:
-                    before = load(excess, i)
-                    winner = load(risk[2], i) * 0.5 - 0.5 if tied else lanes(0.5 - arm)
                     store(excess, i, before + hazard * (winner - before))
-                    store(risk[2], i, hazard)
+        j = first - 1
 
 
 @kernel()

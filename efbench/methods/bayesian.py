@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from math import ceil
 
 import numpy as np
 from pydantic import Field
@@ -92,9 +91,8 @@ class BayesianTest(Method):
 
     def _draws(self, n: int, alpha: float) -> int:
         """Twenty draws beyond the level at the least; on small data, enough to make the p-value's own error slight."""
-        return self.draws or ceil(
-            round(max(400, min(1 / alpha**2, _ROW_DRAWS / n), 20 / max(alpha, n / _ROW_DRAWS)), 6)
-        )
+        affordable = _ROW_DRAWS / n
+        return self.draws or round(max(400, min(1 / alpha**2, affordable), min(20 / alpha, 20 * affordable)))
 
 
 def informative_rows(pooled: Sample, floors: Floats, horizons: Floats) -> Floats:

@@ -78,9 +78,9 @@ class BetaHazards(DirichletProcesses):
         return np.clip(0.5 + excess[:draws].astype(np.float64), 0, 1)
 
     def _draw(self, rng: Generator, resolved: int, hazards: Singles) -> Singles:
-        work = np.empty((4, self._width), np.float32)
-        dirichlet.draw_conjugate(rng, self._table, resolved, work[:3], work[3], hazards)
-        return np.asarray(work[3])
+        work = np.empty((5, self._width), np.float32)
+        dirichlet.draw_conjugate(rng, self._table, resolved, work, hazards)
+        return np.asarray(work[4])
 
 
 class CensoredDirichlet(DirichletProcesses):

@@ -6,6 +6,7 @@ from scipy import stats
 
 import efbench
 from efbench import Sample
+from efbench.data.resolution import precedence_over_cells
 from efbench.models.npmle import npmle
 from tests.reference.monte_carlo import assert_mean, assert_same_law
 
@@ -67,3 +68,15 @@ def test_interval_censored_draws_against_rejection_sampling_from_the_prior():
 
     plain = np.einsum("di,ij,dj->d", by_rejection(x), pair_scores(base.right, base.right), by_rejection(y))
     assert_same_law(efbench.fit(x, y, "ef-dp", prior={"mass": 4}, draws=10_000, rng=1).precedence(), plain)
+
+
+@pytest.mark.parametrize("horizon", [0.8, 50])
+def test_the_precedence_belongs_to_the_same_draws_as_the_curves(horizon):
+    rng = np.random.default_rng(4)
+    x, y = (
+        Sample.right_censored(np.r_[rng.exponential(mean, 60).round(2), 9], rng.random(61) < 0.8) for mean in (1, 2)
+    )
+    post = efbench.fit(x, y, "ef-dp", draws=300, rng=1)
+    times = np.unique(np.r_[x.lower, y.lower])
+    from_curves = precedence_over_cells(*post.cdf(times[times <= horizon]))
+    np.testing.assert_allclose(post.precedence(horizon), from_curves, atol=2e-6)
