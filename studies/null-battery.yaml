@@ -36,6 +36,12 @@ scenarios:
     x: *times
     y: *benefit
     censoring: {x: {type: right, fraction: 0.7}, y: {type: right, fraction: 0.2}}
+  - name: unequal-censoring-discrete
+    description: Times are whole numbers, and only X is censored.
+    n: 100
+    x: &counts {family: binomial, trials: 6, p: 0.4}
+    y: {shift: 0.5}
+    censoring: {x: {type: right, at: *counts}, y: none}
   - name: cured
     description: Two in five are cured; X is followed to 1 and Y to 6.
     n: [25, 100]

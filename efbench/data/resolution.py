@@ -120,7 +120,16 @@ def discrete_cells(pooled: Sample) -> tuple[Sample, float]:
         halfway[0] = below.max()
     if (above := pooled.lower[(pooled.lower >= values[-1]) & ~exact]).size:
         halfway[-1] = above.min()
-    lower, upper = pooled.lower.copy(), pooled.upper.copy()
-    lower[exact] = np.where(repeated, halfway[:-1], values)[which]
-    upper[exact] = np.where(repeated, halfway[1:], values)[which]
+    bottoms, tops = np.where(repeated, halfway[:-1], values), np.where(repeated, halfway[1:], values)
+    # A censored row holds a value's whole cell or none of it, unless that would leave it nothing.
+    lower, upper = (_to_edge(ends, values, bottoms, tops) for ends in (pooled.lower, pooled.upper))
+    lower, upper = np.where(lower < upper, [lower, upper], [pooled.lower, pooled.upper])
+    lower[exact], upper[exact] = bottoms[which], tops[which]
     return Sample(lower, upper), float(((counts[repeated] / pooled.n) ** 2).sum())
+
+
+def _to_edge(ends: Floats, values: Floats, bottoms: Floats, tops: Floats) -> Floats:
+    """Move each end that falls inside a cell to the edge on its own side of the cell's value."""
+    cell = np.minimum(np.searchsorted(tops, ends), values.size - 1)
+    inside = (bottoms[cell] < ends) & (ends < tops[cell])
+    return np.where(inside, np.where(ends < values[cell], bottoms[cell], tops[cell]), ends)

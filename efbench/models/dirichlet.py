@@ -56,8 +56,9 @@ class BetaHazards(DirichletProcesses):
 
     def __init__(self, x: Sample, y: Sample) -> None:
         self._table = np.ascontiguousarray(risk_table(sorted_keys(x[None], y[None])[0], x.n))
-        # The table's times lost their last bits; this puts each at or just below the value it stands for.
-        self.atoms = self._table[TIME] - 2 * ROUNDING * np.abs(self._table[TIME])
+        # The table's times lost their last bits, so look up the values that they stand for.
+        values, times = np.sort(np.concatenate([x.lower, y.lower])), self._table[TIME]
+        self.atoms = values[np.searchsorted(values, times - 2 * ROUNDING * np.abs(times) - 1e-322)]
         self.mass, self.known_until = 0.0, float(known_until(x[None], y[None])[0])
         self._width = int(np.clip(_BLOCK_VALUES // (self.atoms.size + 1) // WIDTH, 1, 32)) * WIDTH
 

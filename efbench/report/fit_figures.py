@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 
 from efbench.report import plot
 from efbench.report.escape import figure_text
-from efbench.report.fit_analysis import CONSTRAINED, Analysis
+from efbench.report.fit_analysis import Analysis
 from efbench.report.fit_curves import empirical_name
 from efbench.report.fit_summary import coefficients
+from efbench.report.panel import CONSTRAINED
 from efbench.report.style import WIDTH, Picture, publish, styled
 
 _PANEL_HEIGHT = 2.45

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from efbench.models.fits import MixturePosterior
-from efbench.report.fit_analysis import CONSTRAINED, Analysis
+from efbench.report.fit_analysis import Analysis
 from efbench.report.fit_figures import fit_pictures
 from efbench.report.fit_files import DRAWS, FIGURES, REPORT, SUMMARY, summary_json, write_draws
 from efbench.report.fit_summary import (
@@ -18,6 +18,7 @@ from efbench.report.fit_summary import (
     quantity_names,
 )
 from efbench.report.page import render_page
+from efbench.report.panel import CONSTRAINED
 
 Rows = list[list[str]]
 

@@ -53,3 +53,9 @@ def test_repeated_values_become_cells():
     assert (cells.lower[[0, 3, 6]].tolist(), cells.upper[[0, 3, 6]].tolist()) == ([-np.inf, 0.5, 2], [0.5, 2, np.inf])
     assert ties == pytest.approx(19 / 49)
     assert discrete_cells(Sample(TIMES, TIMES))[0].exact.all()
+
+
+def test_a_time_censored_at_a_repeated_value_lies_past_its_cell():
+    times = np.array([1, 1, 1, 2, 2, 2, 4, 4, 4, 2, 3.5, 4])
+    cells, _ = discrete_cells(Sample.right_censored(times, np.arange(12) < 9))
+    assert (cells.lower[9:].tolist(), cells.upper[[3, 6]].tolist()) == ([3, 3, 4], [3, 4])

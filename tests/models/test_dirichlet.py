@@ -50,6 +50,7 @@ def test_right_censored_curves_centre_on_kaplan_meier_and_moments_match_draws():
     kaplan_meier = stats.ecdf(stats.CensoredData.right_censored(x.lower, ~x.exact)).sf.evaluate(grid)
     for draws, expected in zip(np.moveaxis(post.survival(grid)[0], -1, 0), kaplan_meier, strict=True):
         assert_mean(draws, expected)
+    assert np.isin(post.quantile(0.2)[0], x.lower).all()
     exact, draws = efbench.compare(x, y, "ef-dp", horizon=1.2, rng=1), post.precedence(horizon=1.2)
     assert_mean(draws, exact.estimate)
     assert_mean((draws - exact.estimate) ** 2, ((exact.estimate - 0.5) / exact.statistic) ** 2)
