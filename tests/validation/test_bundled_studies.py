@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[2]
 RARE = 1e-3
 NORMAL = {"n": 25, "x": {"family": "normal", "sd": 2}}
 # Under these nulls the arms are not exchangeable, so a permutation test is not exact by construction.
+# The discrete one is left with the rest, since it refits some sixty times per replicate.
 UNEQUAL = ("unequal-censoring", "cured", "unequal-limits", "unequal-visits", "unequal-irregular-visits")
 
 
@@ -62,11 +63,11 @@ def test_the_ferguson_tests_hold_the_null_battery():
     assert separated[separated.n_x == 100].coverage.min() >= 0.85
 
 
-@pytest.mark.parametrize(("exchangeable", "reps"), [(False, 1000), (True, 100)])
-def test_the_kottas_tests_hold_their_size_on_the_null_battery(exchangeable, reps):
+@pytest.mark.parametrize(("unequal", "reps"), [(True, 1000), (False, 100)])
+def test_the_kottas_tests_hold_their_size_on_the_null_battery(unequal, reps):
     study = bundled("null-battery") | {"methods": ["sp-dpm", "so-dpm"], "baseline": "sp-dpm", "reps": reps}
     nulls = [{key: part for key, part in scenario.items() if key != "y"} for scenario in study["scenarios"]]
-    study["scenarios"] = [scenario for scenario in nulls if (scenario["name"] not in UNEQUAL) == exchangeable]
+    study["scenarios"] = [scenario for scenario in nulls if (scenario["name"] in UNEQUAL) == unequal]
     assert_sizes_at_most(run(study, "null-battery"), 0.075)
 
 
