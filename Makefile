@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test validate lint bench
+.PHONY: demo test validate lint bench lock
 
 demo: $(READY)
 	$(BIN)/efbench run studies/quickstart.yaml
@@ -20,7 +20,12 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/pip install -q -c requirements.lock -e '.[bench]'
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(ONLY)
+
+# Needs uv.
+lock:
+	uv pip compile -q --universal --python-version 3.11 --extra dev --extra bench --no-header --no-annotate \
+		pyproject.toml -o requirements.lock
 
 $(READY): pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv

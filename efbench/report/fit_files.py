@@ -5,8 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import h5netcdf
-import h5py
+import netCDF4
 import numpy as np
 
 from efbench import __version__
@@ -61,21 +60,20 @@ def summary_json(analysis: Analysis) -> str:
 def write_draws(analysis: Analysis, path: Path) -> None:
     # A notebook may hold the last fit's file open, so it is replaced, not written over.
     partial = path.with_name(f".{path.name}.tmp")
-    with h5netcdf.File(partial, "w") as file:
-        _write_group(file.create_group("posterior"), analysis.post, analysis.draws)
+    with netCDF4.Dataset(partial, "w") as file:
+        _write_group(file.createGroup("posterior"), analysis.post, analysis.draws)
         if analysis.prior:
-            _write_group(file.create_group("prior"), analysis.prior, quantities(analysis.prior, analysis.limits))
+            _write_group(file.createGroup("prior"), analysis.prior, quantities(analysis.prior, analysis.limits))
     partial.replace(path)
 
 
 def _write_group(group: Any, post: Posterior, functionals: dict[str, Floats]) -> None:
-    group.attrs.update(inference_library="efbench", inference_library_version=__version__, model=post.model)
-    group.dimensions = {"chain": post.chains, "draw": post.draws}
+    group.setncatts({"inference_library": "efbench", "inference_library_version": __version__, "model": post.model})
     for name, size in (("chain", post.chains), ("draw", post.draws)):
-        group.create_variable(name, (name,), data=np.arange(size))
+        group.createVariable(name, "i8", group.createDimension(name, size))[:] = np.arange(size)
     for name, draws in (functionals | hyperparameters(post)).items():
-        group.create_variable(name, ("chain", "draw"), data=draws)
+        group.createVariable(name, "f8", ("chain", "draw"))[:] = draws
     if effects := coefficients(post):
-        group.dimensions["covariate"] = len(effects)
-        group.create_variable("covariate", ("covariate",), h5py.string_dtype(), np.array(list(effects), dtype=object))
-        group.create_variable("beta", ("chain", "draw", "covariate"), data=np.stack(list(effects.values()), axis=-1))
+        names = np.array(list(effects), dtype=object)
+        group.createVariable("covariate", str, group.createDimension("covariate", names.size))[:] = names
+        group.createVariable("beta", "f8", ("chain", "draw", "covariate"))[:] = np.stack(list(effects.values()), -1)

@@ -1,7 +1,7 @@
 import json
 import sys
 
-import h5netcdf
+import netCDF4
 import numpy as np
 import pandas as pd
 import pytest
@@ -60,7 +60,7 @@ def test_a_whole_report_with_covariates_and_hostile_names(fit, tmp_path):
     assert found["median_x"]["median"] == pytest.approx(2, abs=4 * 0.5 * np.sqrt(1 / 60 + 4 / 120))
     assert set(found["gelfand_ghosh"]) == {"sp-dpm", "so-dpm"}
     assert not found["adequate"]
-    with h5netcdf.File(tmp_path / "out/draws.nc") as file:
+    with netCDF4.Dataset(tmp_path / "out/draws.nc") as file:
         assert file["posterior/beta"].dimensions == ("chain", "draw", "covariate")
         assert file["posterior/beta"][:].mean() == pytest.approx(effect["mean"])
         assert file["prior/precedence"][:].min() >= 0.5
