@@ -82,7 +82,7 @@ class BayesianTest(Method):
             return np.minimum(default_floors(x, y), horizons), horizons
         return np.minimum(np.full_like(horizons, -np.inf if self.floor == "none" else self.floor), horizons), horizons
 
-    def has_fewer(self, x: Sample, y: Sample, *, events: float, observations: int = 0) -> Bools:
+    def has_fewer(self, x: Sample, y: Sample, *, events: float | Floats, observations: int = 0) -> Bools:
         """The rows whose smaller arm has fewer `observations`, or can expect fewer informative `events`."""
         smaller = min(x.n, y.n)
         # Counted over both arms: one arm's own count depends on the very difference under test.

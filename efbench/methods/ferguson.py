@@ -92,4 +92,6 @@ class FergusonDPM(BayesianTest):
 
     def too_sparse(self, x: Sample, y: Sample) -> Bools:
         # The prior keeps small samples in check, but not rare events: an arm with none seems sure to have none.
-        return self.has_fewer(x, y, events=min(8, min(x.n, y.n) / 5))
+        # Event times tell more than a rare value does.
+        rare = np.where(((x.upper == np.inf).any(axis=1) | (y.upper == np.inf).any(axis=1)), 0.1, 0.2)
+        return self.has_fewer(x, y, events=np.minimum(8, rare * min(x.n, y.n)))

@@ -48,7 +48,9 @@ def predictive_loss(mixture: Mixture, chains: list[Chain], n_x: int, pairing: Pa
     terms = []
     for arm, rows in enumerate([slice(n_x), slice(n_x, None)]):
         laws, observed = _laws(mixture, chains, arm, rows), mixture.observations[rows]
-        terms.append(_by_rank(laws, observed, _limits(mixture, n_x)) if pairing == "rank" else _by_atom(laws, observed))
+        terms.append(
+            _by_rank(laws, observed, _limits(mixture, rows)) if pairing == "rank" else _by_atom(laws, observed)
+        )
     return PredictiveLoss(*(np.transpose(terms).ravel() * mixture.scale.spread**2).tolist())
 
 
@@ -65,10 +67,10 @@ def _laws(mixture: Mixture, chains: list[Chain], arm: int, rows: slice) -> Itera
             yield _Law(weight, mean, sd, fitted[rows])
 
 
-def _limits(mixture: Mixture, n_x: int) -> Floats:
-    """The floor and the horizon, past which the data cannot judge a model; at most one range beyond the data."""
-    x, y = mixture.original[:n_x], mixture.original[n_x:]
-    limits = mixture.scale.standardised(np.sort([default_floors(x, y), default_horizons(x, y)]))
+def _limits(mixture: Mixture, rows: slice) -> Floats:
+    """The arm's own floor and horizon, past which the data cannot judge a model; at most one range beyond the data."""
+    arm = mixture.original[rows]
+    limits = mixture.scale.standardised(np.sort([default_floors(arm, arm), default_horizons(arm, arm)]))
     low, high = mixture.typical[[0, -1]]
     return np.asarray(np.clip(limits, 2 * low - high, 2 * high - low))
 

@@ -65,6 +65,7 @@ def long_form(spans: Iterable[list[Window]], names: Sequence[str], labels: list[
         parts.append(place | {name: np.concatenate([w[name] for w in windows], axis=1)[stored] for name in names})
     columns = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
     columns["method"] = np.array(labels, dtype=object)[columns["method"]]
+    columns["error"] = pd.Series(columns["error"], dtype=object)  # whether or not any is there
     for name, kind in (("status", Status), ("rule", Rule)):
         columns[name] = pd.Categorical.from_codes(columns[name], [member.name.lower() for member in kind])
     return columns
