@@ -3,12 +3,11 @@
 import numpy as np
 from pydantic import Field
 
-from efbench.arrays import Bools, Floats
+from efbench.arrays import Bools, Floats, Ints
 from efbench.data.resolution import Resolution
 from efbench.data.risk import empty_table, known_until, sorted_keys
 from efbench.data.sample import Sample
 from efbench.kernels.dirichlet import moments
-from efbench.methods.asymptotic import distribution_free_interval
 from efbench.methods.bayesian import BayesianTest, Sampler, smallest_sd
 from efbench.methods.contract import Alternative, Request, Results, Status
 from efbench.models.chains import Length
@@ -16,6 +15,8 @@ from efbench.models.dirichlet import dirichlet_processes, has_closed_form
 from efbench.models.dpm import IndependentMixtures
 from efbench.models.priors import DirichletPrior, MixturePrior
 from efbench.models.scale import Transform
+
+_SMALL_SAMPLE_MASS = 2.0
 
 
 class FergusonDP(BayesianTest):
@@ -38,11 +39,22 @@ class FergusonDP(BayesianTest):
         rows = np.flatnonzero(self._closed_form(x, y) & (results.status == Status.OK))
         if rows.size:
             results.estimate[rows], results.statistic[rows] = self._exact_moments(x[rows], y[rows])
-            # Without prior mass, arms that do not overlap leave a posterior of no width.
-            flat = rows[results.upper[rows] - results.lower[rows] < 1e-6]
-            ends = distribution_free_interval(results.estimate[flat], self.level, min(x.n, y.n))
-            results.lower[flat], results.upper[flat] = ends
+            if self.prior.mass is None:
+                self._allow_for_prior_mass(x, y, request, results, rows)
         return results
+
+    def _allow_for_prior_mass(self, x: Sample, y: Sample, request: Request, results: Results, rows: Ints) -> None:
+        """With no mass the posterior is too narrow in small samples, and has no width if the arms do not overlap.
+
+        There the interval and the p-value must hold for a little mass as well as for none.
+        """
+        narrow = self.has_fewer(x, y, events=25, observations=50) | (results.upper - results.lower < 1e-6)
+        if (rows := rows[narrow[rows]]).size:
+            weighted = self.model_copy(update={"prior": DirichletPrior(mass=_SMALL_SAMPLE_MASS)})
+            other = weighted.evaluate(x[rows], y[rows], request[rows])
+            results.pvalue[rows] = np.maximum(results.pvalue[rows], other.pvalue)
+            results.lower[rows] = np.fmin(results.lower[rows], other.lower)
+            results.upper[rows] = np.fmax(results.upper[rows], other.upper)
 
     def statistics(self, x: Sample, y: Sample, request: Request) -> Floats:
         if self._closed_form(x[0], y[0]):
@@ -55,9 +67,7 @@ class FergusonDP(BayesianTest):
         return floors, np.where(self._closed_form(x, y), np.minimum(horizons, known_until(x, y)), horizons)
 
     def too_sparse(self, x: Sample, y: Sample) -> Bools:
-        # Without prior mass the posterior is too narrow in small samples, by a factor of about (n − 1) / (n + 1).
-        massless = self._closed_form(x, y) & self.has_fewer(x, y, events=25, observations=50)
-        return massless | self.has_fewer(x, y, events=8)
+        return np.where(self._closed_form(x, y), _events_are_rare(self, x, y), self.has_fewer(x, y, events=8))
 
     def is_costly(self, x: Sample, y: Sample) -> bool:
         return not self._closed_form(x, y)
@@ -91,7 +101,11 @@ class FergusonDPM(BayesianTest):
         return sample
 
     def too_sparse(self, x: Sample, y: Sample) -> Bools:
-        # The prior keeps small samples in check, but not rare events: an arm with none seems sure to have none.
-        # Event times tell more than a rare value does.
-        rare = np.where(((x.upper == np.inf).any(axis=1) | (y.upper == np.inf).any(axis=1)), 0.1, 0.2)
-        return self.has_fewer(x, y, events=np.minimum(8, rare * min(x.n, y.n)))
+        return _events_are_rare(self, x, y)
+
+
+def _events_are_rare(test: BayesianTest, x: Sample, y: Sample) -> Bools:
+    """The prior keeps small samples in check, but not rare events: an arm with none seems sure to have none."""
+    # Event times tell more than a rare value does.
+    share = np.where((x.upper == np.inf).any(axis=1) | (y.upper == np.inf).any(axis=1), 0.1, 0.2)
+    return test.has_fewer(x, y, events=np.minimum(8, share * min(x.n, y.n)), observations=5)

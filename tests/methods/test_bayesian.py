@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
 
 from efbench import InputError, Sample, compare
 from efbench.methods.contract import Request, Rule
@@ -77,9 +76,10 @@ def test_a_row_does_not_depend_on_its_batch(method):
         assert (alone.statistic[0], alone.pvalue[0]) == (together.statistic[row], together.pvalue[row])
 
 
+@pytest.mark.parametrize("n", [15, 60])
 @pytest.mark.parametrize("method", ["ef-dp", "ef-dpm"])
-def test_the_pvalue_and_the_interval_agree(method):
-    x, y = np.random.default_rng(3).normal([[[0]], [[0.35]]], size=(2, 100, 60))
+def test_the_pvalue_and_the_interval_agree(method, n):
+    x, y = np.random.default_rng(3).normal([[[0]], [[2.71 / n**0.5]]], size=(2, 100, n))
     results = run_method(
         make_method(method), Sample(x, x), Sample(y, y), Request("two-sided", np.arange(100, dtype="u8"))
     )
@@ -100,7 +100,7 @@ def test_data_that_say_nothing(method):
 def test_small_samples_permute_and_say_so():
     result = compare([10, 11, 12, 13], [20, 21, 22, 23], "ef-dp")
     assert (result.rule, result.estimate, result.pvalue) == ("permutation", 1, pytest.approx(2 / 70))
-    assert result.interval == pytest.approx(stats.binomtest(4, 4).proportion_ci(method="wilson"))
+    assert result.interval[0] < 0.7 < result.interval[1] == 1
     assert compare([10, 11, 12, 13], [20, 21, 22, 23], "ef-dp", calibration="none").rule == "posterior"
 
 
