@@ -21,15 +21,21 @@ _FACTORS = 4
 
 @kernel()
 def moments(keys: Floats, n_x: int, table: Floats, out: Floats) -> None:
-    """The posterior mean and variance of D, into a column of `out` for each row of sorted keys."""
+    """For each row of sorted keys, a column of `out`: D's posterior mean and variance, and the mean's null variance.
+
+    The last is Σ S⁴ h (1 − h) (1 / r_x + 1 / r_y) / 4, with pooled hazards h and survival S, and each arm's r at risk.
+    """
     for row in range(len(keys)):
-        mean, square = 0.0, 0.0
+        mean, square, null = 0.0, 0.0, 0.0
         for j in range(tally(keys[row], n_x, table) - 1, -1, -1):
             u, u2 = _survival_moments(table[EVENTS_X, j], table[RISK_X, j])
             v, v2 = _survival_moments(table[EVENTS_Y, j], table[RISK_Y, j])
             square = (u2 - 2 * u * v + v2) / 4 + (u * v2 - u2 * v) * mean + u2 * v2 * square
             mean = (v - u) / 2 + u * v * mean
-        out[0, row], out[1, row] = mean, max(square - mean * mean, 0.0)
+            risk_x, risk_y = table[RISK_X, j], table[RISK_Y, j]
+            hazard = (table[EVENTS_X, j] + table[EVENTS_Y, j]) / (risk_x + risk_y)
+            null = hazard * (1 - hazard) * (1 / max(risk_x, 1) + 1 / max(risk_y, 1)) / 4 + (1 - hazard) ** 4 * null
+        out[0, row], out[1, row], out[2, row] = mean, max(square - mean * mean, 0.0), null
 
 
 @kernel(inline=True)

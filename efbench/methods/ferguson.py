@@ -76,10 +76,12 @@ class FergusonDP(BayesianTest):
         return has_closed_form(x, y, self.prior.mass) & isinstance(self.floor, str)
 
     def _exact_moments(self, x: Sample, y: Sample) -> tuple[Floats, Floats]:
-        """The posterior mean of the precedence, and its distance from ½ in posterior standard deviations."""
+        """The posterior mean of the precedence, and its distance from ½ in standard deviations."""
         keys = sorted_keys(x, y, self.limits(x, y)[1])
-        excess, variance = out = np.empty((2, len(keys)))
+        excess, variance, null = out = np.empty((3, len(keys)))
         moments(keys, x.n, empty_table(keys), out)
+        # A censored arm with few events has almost no posterior variance, which would skew a permutation null.
+        variance = np.where(_right_censored(x, y), null, variance)
         return 0.5 + excess, excess / np.maximum(np.sqrt(variance), smallest_sd(x.n, y.n))
 
 
@@ -107,5 +109,9 @@ class FergusonDPM(BayesianTest):
 def _events_are_rare(test: BayesianTest, x: Sample, y: Sample) -> Bools:
     """The prior keeps small samples in check, but not rare events: an arm with none seems sure to have none."""
     # Event times tell more than a rare value does.
-    share = np.where((x.upper == np.inf).any(axis=1) | (y.upper == np.inf).any(axis=1), 0.1, 0.2)
+    share = np.where(_right_censored(x, y), 0.1, 0.2)
     return test.has_fewer(x, y, events=np.minimum(8, share * min(x.n, y.n)), observations=5)
+
+
+def _right_censored(x: Sample, y: Sample) -> Bools:
+    return np.asarray((x.upper == np.inf).any(axis=1) | (y.upper == np.inf).any(axis=1))
