@@ -97,6 +97,16 @@ def test_data_that_say_nothing(method):
         assert (result.status, result.pvalue, result.statistic) == ("uninformative", 1, 0)
 
 
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("kind", KINDS)
+def test_observed_and_permuted_statistics_are_one_function(method, kind):
+    """A pooled null is valid only if they are."""
+    rng = np.random.default_rng(5)
+    x, y = (observe(kind, rng.exponential(1, 24), rng)[None] for _ in "xy")
+    test, request = make_method(method, calibration="permutation"), Request("less", np.ones(1, np.uint64))
+    assert test.evaluate(x, y, request).statistic == pytest.approx(test.statistics(x, y, request))
+
+
 def test_small_samples_permute_and_say_so():
     result = compare([10, 11, 12, 13], [20, 21, 22, 23], "ef-dp")
     assert (result.rule, result.estimate, result.pvalue) == ("permutation", 1, pytest.approx(2 / 70))
