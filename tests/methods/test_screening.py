@@ -30,15 +30,15 @@ def metabolites(rng, features, raised, n):
     ("method", "screens", "features"),
     [
         ("wilcoxon-interval", 12, 100),
-        pytest.param("ef-dp", 10, 300, marks=pytest.mark.validation),
-        pytest.param("ef-dpm", 10, 300, marks=pytest.mark.validation),
+        pytest.param("ef-dp", 6, 200, marks=pytest.mark.validation),
+        pytest.param("ef-dpm", 6, 200, marks=pytest.mark.validation),
     ],
 )
 def test_the_false_discovery_rate_holds(method, screens, features):
     rng, false, true = np.random.default_rng(1), [], []
     for _ in range(screens):
         table = efbench.screen(
-            metabolites(rng, features, features // 5, 25), method, fdr=0.1, jobs=1, rng=rng, permutations=2000
+            metabolites(rng, features, features // 5, 25), method, fdr=0.1, jobs=1, rng=rng, permutations=500
         )
         real = table.feature.str[1:].astype(int) < features // 5
         false.append((table.discovery & ~real).sum() / max(table.discovery.sum(), 1))

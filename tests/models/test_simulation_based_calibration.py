@@ -89,10 +89,10 @@ def test_ranks_are_uniform(case, replicates):
     ("case", "module", "right", "wrong"),
     [
         ("ef-dpm", "dpm", "prior.alpha[0] + occupied", "prior.alpha[0] + occupied - 1"),
-        ("ef-dpm", "dpm", "sd / sqrt(where(real, load(state.strength", "sd / (where(real, load(state.strength"),
+        ("ef-dpm", "dpm", "sd / root,", "sd / (root * root),"),
         ("ef-dpm-censored", "allocation", "mean + sd * z", "mean + sd * z * 0.5"),
         ("sp-dpm", "maxima", "own.alpha * below", "own.alpha"),
-        ("so-dpm", "kottas", "< proposed - current - gain", "< (proposed - current) / 2"),
+        ("so-dpm", "kottas", "< proposed - current - gain", "< current - proposed"),
         ("sp-dpm-censored-regression", "regression", "+= lane(normals(rng), 0)", "+= lane(normals(rng), 0) / 2"),
     ],
 )

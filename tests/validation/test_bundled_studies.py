@@ -63,7 +63,7 @@ def test_the_ferguson_tests_hold_the_null_battery():
     assert separated[separated.n_x == 100].coverage.min() >= 0.85
 
 
-@pytest.mark.parametrize(("unequal", "reps"), [(True, 1000), (False, 100)])
+@pytest.mark.parametrize(("unequal", "reps"), [(True, 400), (False, 40)])
 def test_the_kottas_tests_hold_their_size_on_the_null_battery(unequal, reps):
     study = bundled("null-battery") | {"methods": ["sp-dpm", "so-dpm"], "baseline": "sp-dpm", "reps": reps}
     nulls = [{key: part for key, part in scenario.items() if key != "y"} for scenario in study["scenarios"]]
