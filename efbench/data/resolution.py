@@ -68,6 +68,14 @@ def _runs_short(lower: Floats, upper: Floats) -> Floats:
     return np.where(open_ended.any(axis=-1), last, np.inf)
 
 
+def censored_at(batch: Sample, horizons: Floats) -> Sample:
+    """Each row as if its follow-up had ended at its horizon."""
+    beyond = batch.upper > horizons[:, None]
+    if not beyond.any():
+        return batch
+    return Sample(np.minimum(batch.lower, horizons[:, None]), np.where(beyond, np.inf, batch.upper))
+
+
 def visit_edges(x: Sample, y: Sample) -> Floats | None:
     """The times that both arms resolve; None if exact values resolve every time."""
     ends = [_finite_ends(arm) for arm in (x, y)]

@@ -106,6 +106,10 @@ class Method(Options):
     permutations: int | None = Field(default=None, ge=1, le=10_000_000, description="The most permutations to try.")
     pooling: bool = Field(default=True, description="Let a study's replicates share one permutation null.")
 
+    def prepare(self, x: Sample, y: Sample) -> tuple[Sample, Sample]:
+        """The batches as the test is to see them, before they are evaluated or permuted."""
+        return x, y
+
     @abstractmethod
     def evaluate(self, x: Sample, y: Sample, request: Request) -> Results:
         """Test each row of two batches. A row's result must not depend on the other rows."""

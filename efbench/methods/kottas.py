@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from efbench.arrays import Floats
-from efbench.data.resolution import Resolution
+from efbench.data.resolution import Resolution, censored_at
 from efbench.data.sample import Sample
 from efbench.methods.bayesian import BayesianTest, Sampler, studentised
 from efbench.methods.contract import Alternative
@@ -30,6 +30,11 @@ class StochasticPrecedence(BayesianTest):
     calibration: Literal["auto", "permutation"] = Field(default="auto", description="Either way it permutes.")
     transform: Transform = Field(default="auto", description="The scale on which the mixtures are fitted.")
     prior: KottasPrior = Field(default_factory=KottasPrior)
+
+    def prepare(self, x: Sample, y: Sample) -> tuple[Sample, Sample]:
+        """The model ties the arms together, so what only one arm shows past the horizon would pass for an effect."""
+        horizons = self.limits(x, y)[1]
+        return censored_at(x, horizons), censored_at(y, horizons)
 
     def sampler(self, pooled: Sample, alternative: Alternative) -> Sampler:
         model = OrderedMixtures(pooled, self.transform, self.prior, one_variance=self.one_variance)

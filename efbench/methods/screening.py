@@ -80,7 +80,8 @@ def _evaluate(test: Method, feature: _Feature, alternative: Alternative) -> Resu
 
 
 def _permute(test: Method, feature: _Feature, request: Request, count: int) -> Floats:
-    null = np.concatenate(list(permuted_statistics(test, feature.x, feature.y, request, count)))
+    x, y = test.prepare(feature.x[None], feature.y[None])
+    null = np.concatenate(list(permuted_statistics(test, x[0], y[0], request, count)))
     return np.asarray(null[~np.isnan(null)])
 
 

@@ -11,6 +11,7 @@ from efbench.methods.contract import Method, Request, Results, Rule, Status
 
 def run_method(method: Method, x: Sample, y: Sample, request: Request, *, calibrated: bool = True) -> Results:
     """Evaluate and calibrate. A row without a p-value is marked as failed; exceptions pass through."""
+    x, y = method.prepare(x, y)
     results = method.evaluate(x, y, request)
     if calibrated:
         calibrate(method, x, y, request, results)

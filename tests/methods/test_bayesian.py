@@ -122,6 +122,13 @@ def test_the_horizon_is_stated_and_can_be_set_or_removed():
     assert compare(x, y, draws=100, horizon="none").horizon is None
 
 
+def test_a_constrained_test_ignores_what_one_arm_shows_past_the_horizon():
+    x, y = np.random.default_rng(6).exponential(1, (2, 40))
+    short = Sample.right_censored(np.minimum(x, 0.8), x <= 0.8)
+    usual, stretched = (compare(short, late, "sp-dpm", rng=1, **QUICK) for late in (y, np.where(y > 0.8, 50 * y, y)))
+    assert usual == stretched
+
+
 def test_a_constrained_model_cannot_go_uncalibrated():
     with pytest.raises(InputError, match="calibration"):
         compare([1, 2], [3, 4], "sp-dpm", calibration="none")
