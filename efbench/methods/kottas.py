@@ -13,7 +13,8 @@ from efbench.arrays import Floats
 from efbench.data.resolution import Resolution, censored_at
 from efbench.data.sample import Sample
 from efbench.methods.bayesian import BayesianTest, Sampler, studentised
-from efbench.methods.contract import Alternative
+from efbench.methods.contract import Alternative, Request
+from efbench.methods.logrank import LogRank
 from efbench.models.chains import Length
 from efbench.models.kottas import OrderedMixtures
 from efbench.models.priors import KottasPrior
@@ -32,8 +33,15 @@ class StochasticPrecedence(BayesianTest):
     prior: KottasPrior = Field(default_factory=KottasPrior)
 
     def prepare(self, x: Sample, y: Sample) -> tuple[Sample, Sample]:
-        """The model ties the arms together, so what only one arm shows past the horizon would pass for an effect."""
-        horizons = self.limits(x, y)[1]
+        """The model ties the arms together, so what only one arm shows past the horizon would pass for an effect.
+
+        Cutting it off costs power, and is needless where follow-up is alike: there a permutation test is exact.
+        """
+        if x.lower is x.upper and y.lower is y.upper:
+            return x, y
+        request = Request("two-sided", np.zeros(len(x.lower), np.uint64))
+        differs = LogRank().evaluate(_follow_up(x), _follow_up(y), request).pvalue < 0.05
+        horizons = np.where(differs, self.limits(x, y)[1], np.inf)
         return censored_at(x, horizons), censored_at(y, horizons)
 
     def sampler(self, pooled: Sample, alternative: Alternative) -> Sampler:
@@ -62,3 +70,9 @@ class StochasticOrder(StochasticPrecedence):
 
     name = "so-dpm"
     one_variance = True
+
+
+def _follow_up(arm: Sample) -> Sample:
+    """The times at which follow-up ends, of which an event hides one."""
+    ended = arm.upper == np.inf
+    return Sample.right_censored(np.where(ended, arm.lower, arm.upper), ended)
