@@ -1,8 +1,8 @@
 name: precedence
 description: >-
   Whether Kottas's constraint that X precedes Y buys power, smaller errors or narrower intervals, and what it costs when
-  it is false. Every test is one-sided. The log-rank test is the classical rival under censoring, and the Wilcoxon
-  score test without.
+  it is false. Every test is one-sided. The Wilcoxon score test is the rank-sum test on complete data, and
+  Peto's test under censoring.
 seed: 1
 reps: 1000
 alternative: less
