@@ -28,10 +28,11 @@ def run(study, folder):
     return efbench.run_study(study, out=ROOT / "results" / folder, report=False).summary
 
 
-def assert_sizes_at_most(summary, bound):
+def assert_sizes_at_most(summary, bound, pooled=False):
     """No cell is above the bound by more than its Monte Carlo error allows, among so many cells."""
     null = summary[summary.is_null]
-    chances = stats.binom.sf((null.rejection_rate * null.reps).round() - 1, null.reps, bound)
+    count = null.reps / (1 + pooled)  # A pooled null's own noise doubles the variance of a size.
+    chances = stats.binom.sf((null.rejection_rate * count).round() - 1, count, bound)
     assert not null.failed.any()
     assert chances.min() > 0.05 / len(null), null.iloc[chances.argmin()]
     assert null.rejection_rate.mean() < 0.05 + ERRORS * np.sqrt((null.rejection_mcse**2).sum()) / len(null) + 0.005
@@ -68,7 +69,7 @@ def test_the_kottas_tests_hold_their_size_on_the_null_battery(unequal, reps):
     study = bundled("null-battery") | {"methods": ["sp-dpm", "so-dpm"], "baseline": "sp-dpm", "reps": reps}
     nulls = [{key: part for key, part in scenario.items() if key != "y"} for scenario in study["scenarios"]]
     study["scenarios"] = [scenario for scenario in nulls if (scenario["name"] in UNEQUAL) == unequal]
-    assert_sizes_at_most(run(study, "null-battery"), 0.075)
+    assert_sizes_at_most(run(study, "null-battery"), 0.075, pooled=True)
 
 
 def test_the_one_sided_precedence_test_matches_wilcoxons():
