@@ -10,6 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RELEASED = sorted((ROOT / "tests/release/examples").glob("*.md"))
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 RUNNERS = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}
 
@@ -18,7 +19,13 @@ def blocks(page):
     return [block for block in BLOCK.findall(page.read_text(encoding="utf-8")) if block[1] or block[0] in RUNNERS]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def pages_to_run():
+    """Today's pages, and the released ones whose examples no page of today has."""
+    current = [page for page in PAGES if blocks(page)]
+    return current + [page for page in RELEASED if blocks(page) not in map(blocks, current)]
+
+
+@pytest.mark.parametrize("page", pages_to_run(), ids=lambda page: f"{page.parent.name}/{page.name}")
 def test_the_examples_run(page, tmp_path):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for language, title, code in blocks(page):

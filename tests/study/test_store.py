@@ -1,5 +1,4 @@
 import errno
-import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -11,8 +10,6 @@ from efbench.study import folder, shard
 from efbench.study.store import Piece, Store
 from efbench.study.worker import run_chunk
 from tests.study.studies import SHIFT, run, stored_tests, summary, write
-
-STORES = Path(__file__).with_name("stores")
 
 
 def shards(tmp_path):
@@ -63,15 +60,6 @@ def test_a_newer_format_is_refused(tmp_path, monkeypatch):
     ):
         with pytest.raises(InputError, match="newer format 99"):
             attempt()
-
-
-@pytest.mark.parametrize("version", range(1, folder.FORMAT + 1))
-def test_a_store_of_each_format_opens(tmp_path, version):
-    kept = shutil.copytree(STORES / f"format-{version}", tmp_path / "kept")
-    results, expected = efbench.load_results(kept), pd.read_csv(kept / "summary.csv")
-    columns = ["scenario", "method", "reps", "failed", "rejection_rate", "adjusted_power", "bias", "coverage"]
-    pd.testing.assert_frame_equal(results.summary[columns], expected[columns], check_dtype=False)
-    assert len(results.replicates) == expected.reps.sum()
 
 
 def test_a_full_disk_stops_the_run_and_loses_nothing_stored(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""The claims that rest on bundled studies. Their replicates are kept in results/, so a second run is quick."""
+"""The claims that rest on bundled studies. Their replicates are kept in results/, so a stopped run goes on."""
 
 import json
 from pathlib import Path
@@ -8,8 +8,8 @@ import pytest
 from ruamel.yaml import YAML
 from scipy import stats
 
-import efbench
 from tests.reference.monte_carlo import ERRORS
+from tests.validation.kept import run
 
 pytestmark = pytest.mark.validation
 ROOT = Path(__file__).parents[2]
@@ -22,10 +22,6 @@ UNEQUAL = ("unequal-censoring", "cured", "unequal-limits", "unequal-visits", "un
 
 def bundled(name):
     return json.loads(json.dumps(YAML(typ="safe").load(ROOT / "studies" / f"{name}.yaml")))
-
-
-def run(study, folder):
-    return efbench.run_study(study, out=ROOT / "results" / folder, report=False).summary
 
 
 def assert_sizes_at_most(summary, bound, pooled=False):

@@ -1,0 +1,67 @@
+"""Results folders that a release wrote open whole and resume, and their studies give the same data sets again."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import efbench
+from efbench.methods.registry import BUILT_IN, method_class
+from efbench.study.folder import FORMAT
+from tests.study.studies import stored_tests
+
+STORES = Path(__file__).with_name("stores")
+KEY = ["cell", "method", "replicate"]
+each_store = pytest.mark.parametrize("name", sorted(path.name for path in STORES.iterdir()))
+
+
+def raw_rows(folder):
+    rows = pd.read_parquet(folder / "replicates").astype({"cell": str, "method": str})
+    return rows.set_index(KEY).sort_index()
+
+
+def run(folder, out, **settings):
+    plugins = list(folder.glob("plugins.py"))
+    return efbench.run_study(folder / "study.yaml", out, jobs=1, report=False, plugins=plugins, **settings)
+
+
+def test_there_is_a_store_of_each_format():
+    formats = {pd.read_json(path, typ="series")["format"] for path in STORES.glob("*/efbench.json")}
+    assert formats == set(range(1, FORMAT + 1))
+
+
+@each_store
+def test_it_opens_whole(name):
+    results, expected = efbench.load_results(STORES / name), pd.read_csv(STORES / name / "summary.csv")
+    assert not results.missing
+    pd.testing.assert_frame_equal(results.summary[expected.columns], expected, check_dtype=False, rtol=1e-9)
+    keys = {method.label: method.key for method in results.plan.methods}
+    read = results.replicates.assign(method=lambda rows: rows.method.map(keys)).set_index(KEY)
+    stored = raw_rows(STORES / name).loc[read.index]
+    assert len(read) == expected.reps.sum()
+    for column in ("estimate", "lower", "upper", "floor", "horizon", "truth", "permuted", "censored_x"):
+        pd.testing.assert_series_equal(read[column], stored[column])
+    assert read.error.isna().tolist() == stored.error.isna().tolist()
+
+
+@each_store
+def test_it_resumes_and_ends_as_a_new_run_would(name, tmp_path):
+    kept = shutil.copytree(STORES / name, tmp_path / "kept")
+    before, old_rows = efbench.load_results(kept), raw_rows(kept)
+    reps = before.plan.cells[0].reps
+    resumed, fresh = run(kept, kept, reps=reps + 2), run(kept, tmp_path / "fresh", reps=reps + 2)
+    assert set(before.plan.reps) <= set(resumed.plan.reps)
+    pd.testing.assert_frame_equal(raw_rows(kept).loc[old_rows.index], old_rows)
+    pd.testing.assert_frame_equal(resumed.summary, fresh.summary, rtol=1e-6)
+
+    # Every release so far had every built-in method at revision 1.
+    current = [m for m in before.plan.methods if m.name not in BUILT_IN or method_class(m.name).revision == "1"]
+    reused = len(current) * len(before.plan.reps) * reps
+    assert stored_tests(resumed) == len(old_rows) + stored_tests(fresh) - reused
+
+
+def test_the_same_study_and_seed_give_the_same_data_sets(tmp_path):
+    before, now = efbench.load_results(STORES / "designs"), run(STORES / "designs", tmp_path)
+    old, new = (results.replicates.groupby(["cell", "replicate"]).statistic.first() for results in (before, now))
+    pd.testing.assert_series_equal(new.loc[old.index], old, rtol=1e-12)
