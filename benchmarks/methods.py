@@ -5,10 +5,12 @@ import time
 import numpy as np
 
 import efbench
+from efbench.data.arms import TwoArms
 from efbench.data.sample import Sample
-from efbench.methods.contract import Request
-from efbench.methods.registry import BUILT_IN, make_method
-from efbench.methods.testing import run_method_safely
+from efbench.methods.built_in import built_in_names
+from efbench.methods.contract import Request, Sharing
+from efbench.methods.dispatch import run_method_safely
+from efbench.methods.registry import make_method
 
 SIZES = (10, 100, 1000, 10_000)
 
@@ -44,8 +46,10 @@ def seconds(work, *arguments, **options):
 def in_a_study(method, kind, n, rng):
     """Per replicate. Quick tests are timed again on a batch."""
     for rows in (1, 100_000 // n):
-        request = Request("two-sided", np.arange(rows, dtype=np.uint64), poolable=kind != "tied")
-        each = seconds(run_method_safely, method, *arms(kind, (rows, n), rng), request) / rows
+        request = Request(
+            "two-sided", np.arange(rows, dtype=np.uint64), sharing=Sharing.NONE if kind == "tied" else Sharing.ONE_EACH
+        )
+        each = seconds(run_method_safely, method, TwoArms(*arms(kind, (rows, n), rng)), request) / rows
         if each > 2e-3:
             break
     return each
@@ -58,7 +62,7 @@ def line(label, times):
 def tests(rng):
     print(f"{'Milliseconds in a study, then in compare':<40}" + "".join(f"{n:>11,}" for n in 2 * SIZES))
     kinds = ("skewed", "tied", "separated", "80% right-censored", "left-censored", "irregular visits", "current status")
-    for name in BUILT_IN:
+    for name in built_in_names():
         method = make_method(name)
         for kind in kinds:
             x, y = arms(kind, (100,), rng)

@@ -13,7 +13,7 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 import efbench
-from efbench.data.arms import read_arms
+from efbench.io.arms import read_arms
 
 DATA_SETS = 3
 KOTTAS = {"mu": (5, 4), "tau2": (2, 5), "sigma2": (2, 4), "alpha": (2, 2)}

@@ -3,25 +3,26 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+from efbench import display
+from efbench.version import __version__ as __version__
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
-    "Comparison": "efbench.methods.comparison",
+    "Comparison": "efbench.analysis.comparison",
     "InputError": "efbench.errors",
     "Sample": "efbench.data.sample",
     "band": "efbench.models.posterior",
-    "compare": "efbench.methods.comparison",
-    "fit": "efbench.models.fitting",
-    "read_arms": "efbench.data.arms",
+    "compare": "efbench.analysis.comparison",
+    "fit": "efbench.analysis.fitting",
+    "read_arms": "efbench.io.arms",
     "generator": "efbench.generate.plugin",
     "load_plugins": "efbench.plugins",
-    "load_results": "efbench.study.run",
+    "load_results": "efbench.api",
     "method": "efbench.methods.plugin",
-    "plot": "efbench.report.plot",
-    "run_study": "efbench.study.run",
-    "screen": "efbench.methods.screening",
-    "sample_size": "efbench.study.samplesize",
+    "plot": "efbench.report.fit.plot",
+    "run_study": "efbench.api",
+    "screen": "efbench.analysis.screening",
+    "sample_size": "efbench.study.planning.samplesize",
 }
 __all__ = sorted(_HOMES)
 
@@ -35,3 +36,18 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def _as_html(result: Any) -> str:
+    from efbench.report.notebook import as_html
+
+    return as_html(result)
+
+
+def _as_text(results: Any) -> str:
+    from efbench.report.study.terminal import format_results
+
+    return format_results(results)
+
+
+display.as_html, display.as_text = _as_html, _as_text

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -27,14 +28,15 @@ def pages_to_run():
 
 @pytest.mark.parametrize("page", pages_to_run(), ids=lambda page: f"{page.parent.name}/{page.name}")
 def test_the_examples_run(page, tmp_path):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    if any(title.startswith("efbench/") for _, title, _ in blocks(page)):  # The page adds to the package itself.
+        shutil.copytree(ROOT / "efbench", tmp_path / "efbench")
+        environment["PYTHONPATH"] = str(tmp_path)
     for language, title, code in blocks(page):
         if title:
             (tmp_path / title).write_text(code, encoding="utf-8")
             continue
-        done = subprocess.run(
-            [*RUNNERS[language], code], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
-        )
+        done = subprocess.run([*RUNNERS[language], code], cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, f"{code}\n{done.stderr}"
 
 

@@ -9,9 +9,10 @@ from scipy import stats
 
 import efbench
 from efbench import InputError, Sample, plugins
+from efbench.data.arms import TwoArms
 from efbench.methods.contract import Request, Status
+from efbench.methods.dispatch import run_method_safely
 from efbench.methods.registry import make_method, method_names
-from efbench.methods.testing import run_method_safely
 
 X, Y = [1.0, 2, 4, 6], [3.0, 5, 7, 8, 9]
 SOURCE = """
@@ -133,7 +134,9 @@ def test_a_plugin_can_neither_change_the_data_nor_stop_the_batch():
 
     values = np.array([[2.0, 1], [0, 1], [4, 1]])
     batch = Sample(values, values)
-    results = run_method_safely(make_method("rough"), batch, batch, Request("two-sided", np.zeros(3, np.uint64)))
+    results = run_method_safely(
+        make_method("rough"), TwoArms(batch, batch), Request("two-sided", np.zeros(3, np.uint64))
+    )
     np.testing.assert_array_equal(results.pvalue, [0.5, np.nan, 0.25])
     assert results.status[1] == Status.FAILED
     assert "ZeroDivisionError" in results.errors[1]

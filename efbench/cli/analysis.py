@@ -37,8 +37,8 @@ def compare(
     json: Annotated[bool, typer.Option("--json", help="Print the results as JSON, and the arms to stderr.")] = False,
 ) -> None:
     """Test whether one arm of a data file tends to be larger."""
-    from efbench.cli.comparisons import arms_lines, as_json, verdict_lines
-    from efbench.report.panel import default_panel, run_panel, share_out
+    from efbench.analysis.panel import default_panel, run_panel, share_out
+    from efbench.report.comparison import arms_lines, as_json, verdict_lines
 
     data.check_alternative(alternative)
     if plugin:

@@ -11,8 +11,8 @@ import typer
 from efbench.errors import InputError
 
 if TYPE_CHECKING:
-    from efbench.data.arms import Arms
-    from efbench.data.features import Features
+    from efbench.io.arms import LabelledArms
+    from efbench.io.features import Features
 
 
 def _option(metavar: str, description: str, *names: str) -> Any:
@@ -39,7 +39,7 @@ class GroupOptions:
             raise InputError("a one-sided test needs --x and --y, so that its direction does not rest on sorted order")
 
     def read_features(self, include: Sequence[str] = (), exclude: Sequence[str] = ()) -> "Features":
-        from efbench.data.features import read_features
+        from efbench.io.features import read_features
 
         return read_features(**asdict(self), include=include, exclude=exclude)
 
@@ -56,8 +56,8 @@ class DataOptions(GroupOptions):
     lower: Annotated[str | None, _option("COL", "Lower ends of intervals (lower, upper].")] = None
     upper: Annotated[str | None, _option("COL", "Upper ends; empty or Inf if right-censored.")] = None
 
-    def read(self, covariates: Sequence[str] = ()) -> "Arms":
-        from efbench.data.arms import read_arms
+    def read(self, covariates: Sequence[str] = ()) -> "LabelledArms":
+        from efbench.io.arms import read_arms
 
         given = {name: setting for name, setting in asdict(self).items() if setting is not None}
         return read_arms(**given, covariates=covariates)

@@ -12,6 +12,7 @@ from typer import Option
 from efbench.cli.analysis import SeedOption
 from efbench.cli.data_options import DataOptions, with_data_options
 from efbench.errors import InputError
+from efbench.words import notify
 
 commands = typer.Typer()
 
@@ -20,9 +21,7 @@ commands = typer.Typer()
 @with_data_options
 def fit(
     data: DataOptions,
-    model: Annotated[
-        Literal["ef-dp", "ef-dpm", "sp-dpm", "so-dpm"], Option(help="The last two assume that X precedes Y.")
-    ],
+    model: Annotated[str, Option(metavar="NAME", help="Such as ef-dpm or sp-dpm; `efbench list` names them all.")],
     out: Annotated[Path, Option(metavar="DIR", help="For report.html, summary.json, draws.nc and the figures.")],
     transform: Annotated[
         Literal["log", "none", "auto"] | None, Option(help="By default log if every value is positive, else none.")
@@ -30,7 +29,9 @@ def fit(
     prior: Annotated[
         Path | None, Option(metavar="FILE", help="A YAML or JSON prior, on the transformed scale.")
     ] = None,
-    covariate: Annotated[list[str] | None, Option(metavar="COL", help="For sp-dpm and so-dpm. Repeatable.")] = None,
+    covariate: Annotated[
+        list[str] | None, Option(metavar="COL", help="For a model that takes them. Repeatable.")
+    ] = None,
     at: Annotated[
         list[str] | None, Option(metavar="COL=VALUE", help="Describe this subject, not the mean one. Repeatable.")
     ] = None,
@@ -48,11 +49,11 @@ def fit(
     side_by_side: Annotated[bool, Option(help="Also fit the other mixtures, and compare the models.")] = True,
 ) -> None:
     """Fit a Bayesian model to a data file, and write its report."""
-    from efbench.cli.comparisons import arms_lines
-    from efbench.report.escape import one_line
-    from efbench.report.fit_analysis import Settings, analyse
-    from efbench.report.fit_files import REPORT, claim_folder
-    from efbench.report.fit_report import description, findings, write_fit
+    from efbench.analysis.fit import Settings, analyse
+    from efbench.report.common.escape import one_line
+    from efbench.report.comparison import arms_lines
+    from efbench.report.fit.files import REPORT, claim_folder
+    from efbench.report.fit.page import description, findings, write_fit
 
     if horizon is not None and not isfinite(horizon):
         raise InputError("--horizon must be a finite number")
@@ -78,11 +79,11 @@ def fit(
     print(*arms_lines(arms), "", description(analysis), "", sep="\n")
     for line in (*findings(analysis), *(f"Warning: {warning}" for warning in analysis.warnings)):
         print(one_line(line))
-    print(f"efbench: wrote {out / REPORT}", file=sys.stderr)
+    notify(f"wrote {out / REPORT}")
 
 
 def _read_prior(path: Path) -> dict[str, Any]:
-    from efbench.study.document import Document, read_text
+    from efbench.io.document import Document, read_text
 
     return dict(Document.parse(path, read_text(path)).value)
 

@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from efbench.cli.studies import Jobs, Plugins, Reps, Scheduler, Study
+from efbench.cli.studies import Jobs, Plugins, Reps, Scheduler, StudyArgument
 from efbench.errors import InputError
 
 if TYPE_CHECKING:
-    from efbench.study.forecast import Forecast
+    from efbench.study.planning.forecast import Forecast
 
 commands = typer.Typer()
 
 
 @commands.command()
-def check(study: Study, reps: Reps = None, plugin: Plugins = None) -> None:
+def check(study: StudyArgument, reps: Reps = None, plugin: Plugins = None) -> None:
     """Validate a study, list its cells and estimate its run time."""
-    from efbench.report.escape import one_line
-    from efbench.study.forecast import forecast
-    from efbench.study.load import load_study
-    from efbench.study.terminal import format_cells
+    from efbench.report.common.escape import one_line
+    from efbench.report.study.terminal import format_cells
+    from efbench.study.planning.forecast import forecast
+    from efbench.study.spec.load import load_study
 
     loaded = load_study(study, reps, plugin or ())
     plan, target = loaded.plan, loaded.precision
@@ -34,7 +34,7 @@ def check(study: Study, reps: Reps = None, plugin: Plugins = None) -> None:
 
 
 def _cost_lines(cost: "Forecast") -> list[str]:
-    from efbench.study.runner import available_cores
+    from efbench.study.execution.runner import available_cores
 
     total, cores = sum(cost.seconds.values()) + cost.drawing_seconds, available_cores()
     return [
@@ -51,7 +51,7 @@ def _duration(seconds: float) -> str:
 
 @commands.command()
 def samplesize(
-    study: Study,
+    study: StudyArgument,
     power: Annotated[float, Option(metavar="P", help="The power to reach.")] = 0.9,
     precision: Annotated[float, Option(metavar="SHARE", help="The interval's half-width, as a share of n.")] = 0.02,
     max_n: Annotated[int, Option(metavar="N", help="The most to try in the larger arm.")] = 20_000,
@@ -63,8 +63,8 @@ def samplesize(
     """Find the smallest sample size that reaches a power."""
     import pandas as pd
 
-    from efbench.study.samplesize import sample_size
-    from efbench.study.terminal import format_frame
+    from efbench.report.study.terminal import format_frame
+    from efbench.study.planning.samplesize import sample_size
 
     records = sample_size(
         study, power, precision=precision, max_n=max_n, jobs=jobs, plugins=plugin or (), scheduler=scheduler
@@ -89,12 +89,12 @@ def new(name: Annotated[Path, Argument(metavar="NAME", help="The study's name, o
     """Write a commented study to edit, and a schema for your editor."""
     from importlib.resources import files
 
-    from efbench.study.schema import study_schema
+    from efbench.study.spec.schema import study_schema
 
     path = name if name.suffix in (".yaml", ".yml") else Path(f"{name}.yaml")
     if path.exists():
         raise InputError(f"{path} exists already; choose another name")
-    template = files("efbench.study").joinpath("template.yaml").read_text(encoding="utf-8")
+    template = files("efbench.study.spec").joinpath("template.yaml").read_text(encoding="utf-8")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.with_name("study.schema.json").write_text(json.dumps(study_schema(), indent=1), encoding="utf-8")
     path.write_text(template.replace("NAME", json.dumps(path.stem, ensure_ascii=False)), encoding="utf-8")
@@ -104,19 +104,19 @@ def new(name: Annotated[Path, Argument(metavar="NAME", help="The study's name, o
 @commands.command()
 def schema() -> None:
     """Print the JSON Schema of study files."""
-    from efbench.study.schema import study_schema
+    from efbench.study.spec.schema import study_schema
 
     print(json.dumps(study_schema(), indent=1))
 
 
 @commands.command("list")
 def list_(plugin: Plugins = None) -> None:
-    """List the bundled studies and scenarios, and the methods."""
+    """List the bundled studies and scenarios, the methods and the models."""
     import shutil
     import textwrap
 
-    from efbench.report.escape import one_line
-    from efbench.study.catalogue import catalogue
+    from efbench.report.common.escape import one_line
+    from efbench.study.spec.catalogue import catalogue
 
     sections, width = catalogue(plugin or ()), max(60, shutil.get_terminal_size((120, 0)).columns)
     indent = 4 + max(len(name) for entries in sections.values() for name in entries)

@@ -34,13 +34,13 @@ def screen(
     plugin: PluginOption = None,
 ) -> None:
     """Test every feature column of a wide table, controlling the false discovery rate."""
-    from efbench.cli.comparisons import reading_lines
-    from efbench.methods import screening
+    from efbench.analysis import screening
+    from efbench.analysis.panel import share_out
     from efbench.methods.registry import method_class
     from efbench.plugins import load_plugins
-    from efbench.report.escape import one_line, spreadsheet_safe
-    from efbench.report.panel import share_out
-    from efbench.report.screen_figure import write_screen_figure
+    from efbench.report.common.escape import one_line, spreadsheet_safe
+    from efbench.report.comparison import reading_lines
+    from efbench.report.screen import write_screen_figure
 
     data.check_alternative(alternative)
     if out.suffix.lower() != ".csv" or out.is_dir():

@@ -10,7 +10,7 @@ from efbench.errors import InputError
 
 commands = typer.Typer()
 
-Study = Annotated[str, Argument(metavar="STUDY", help="A study file, or the name of a bundled study.")]
+StudyArgument = Annotated[str, Argument(metavar="STUDY", help="A study file, or the name of a bundled study.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Worker processes; by default, one per available core.")]
 Reps = Annotated[int | None, Option(metavar="N", help="Replicates per cell, in place of the study's.")]
 Plugins = Annotated[
@@ -21,7 +21,7 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Da
 
 @commands.command()
 def run(
-    study: Study,
+    study: StudyArgument,
     out: Annotated[Path | None, Option(metavar="DIR", help="The results folder; by default, results/NAME.")] = None,
     jobs: Jobs = None,
     reps: Reps = None,
@@ -31,9 +31,9 @@ def run(
     report: Annotated[bool, Option(help="Write report.html with its tables and figures.")] = True,
 ) -> None:
     """Run a study, or go on with one."""
-    from efbench.study.load import load_study
-    from efbench.study.run import run_shard, run_study
-    from efbench.study.runner import Resources
+    from efbench.api import run_shard, run_study
+    from efbench.study.execution.runner import Resources
+    from efbench.study.spec.load import load_study
 
     if shard is None:
         print(run_study(study, out, jobs=jobs, reps=reps, plugins=plugin or (), scheduler=scheduler, report=report))
@@ -48,8 +48,8 @@ def report(
     out: Annotated[Path | None, Option(metavar="DIR", help="Where to write; by default, the first folder.")] = None,
 ) -> None:
     """Write summary.csv and the report from stored results."""
-    from efbench.study.outputs import write_outputs
-    from efbench.study.run import load_results
+    from efbench.api import load_results
+    from efbench.report.study.outputs import write_outputs
 
     results = load_results(*folders, alpha=alpha)
     write_outputs(results, out or folders[0], report=True, afresh=True)
@@ -68,8 +68,8 @@ def replay(
 ) -> None:
     """Show one replicate's results and data, or list the cells and failures."""
     from efbench.plugins import load_plugins
-    from efbench.study.replay import Replay, data_table
-    from efbench.study.terminal import format_cells, format_failures, format_replicate
+    from efbench.report.study.terminal import format_cells, format_failures, format_replicate
+    from efbench.study.execution.replay import Replay, data_table
 
     load_plugins(plugin or ())
     stored = Replay(folder, method or [])
@@ -79,8 +79,8 @@ def replay(
     if cell is None or replicate is None:
         raise InputError("give both --cell and --replicate, or neither to list the cells and the failures")
     chosen = stored.cell(cell)
-    batch = stored.draw(chosen, replicate)
-    results = stored.rerun(chosen, replicate, batch) if rerun else stored.stored(chosen, replicate)
+    arms, errors = stored.draw(chosen, replicate)
+    results = stored.rerun(chosen, replicate, arms, errors) if rerun else stored.stored(chosen, replicate)
     print(format_replicate(chosen, replicate, results))
-    if not batch.errors:
-        print(data_table(batch).to_csv(data, index=False, lineterminator="\n") or f"The data are in {data}.\n", end="")
+    if not errors:
+        print(data_table(arms).to_csv(data, index=False, lineterminator="\n") or f"The data are in {data}.\n", end="")

@@ -1,1 +1,1 @@
-"""The censored-sample type, and reading users' files."""
+"""Samples, two arms, the resolution at which they compare, and probability laws."""

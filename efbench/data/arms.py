@@ -1,151 +1,79 @@
-"""Read two arms, or one column of pilot values, from a user's file."""
+"""The two arms of one data set, or of a batch of data sets."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
+from itertools import combinations
+from math import comb
+from typing import Any
 
 import numpy as np
 
-from efbench.arrays import Bools, Floats
-from efbench.data.cells import NumberReader, check_numbers, is_missing, read_events
-from efbench.data.groups import read_levels, split_arms
-from efbench.data.rows import Format
-from efbench.data.sample import Sample, as_sample
-from efbench.data.table import Column, LeftOut, read_table
-from efbench.errors import InputError
-
-MAX_LEVELS = 30
+from efbench.arrays import Floats, Ints
+from efbench.data.sample import Censoring, Sample
 
 
-@dataclass(frozen=True)
-class Arms:
+@dataclass(frozen=True, eq=False)
+class TwoArms:
+    """Subjects are numbered through X and then through Y. In a batch, every array has a row per data set."""
+
     x: Sample
     y: Sample
-    labels: tuple[str, str]
-    covariates: tuple[Floats, Floats] | None
-    """For X and for Y, of shape (n, covariates). A categorical column has an indicator per level but its first."""
-    covariate_names: list[str]
-    left_out: list[LeftOut]
-    notes: list[str]
-    """Each way in which cells were taken other than literally."""
+    strata: Ints | None = None
+    """Each subject's stratum."""
+    entry: Floats | None = None
+    """The date at which each subject entered a trial."""
 
+    @property
+    def n(self) -> int:
+        """The subjects in both arms together."""
+        return self.x.n + self.y.n
 
-def read_arms(
-    file: str | Path,
-    *,
-    group: str,
-    x: str | None = None,
-    y: str | None = None,
-    value: str | None = None,
-    event: str | None = None,
-    event_codes: Sequence[str] = (),
-    lower: str | None = None,
-    upper: str | None = None,
-    covariates: Sequence[str] = (),
-    **form: str | None,
-) -> Arms:
-    """Read two arms from a CSV, TSV or xlsx file, or from the bundled example `bmt` or `bcdeter`.
+    @property
+    def batch_size(self) -> int:
+        return len(self.x.lower)
 
-    Name a `value` column, with an `event` column if there is one, or `lower` and `upper`. `event_codes` are the codes
-    that mean an event, where that is not 1, TRUE or yes. Further keywords are `sheet`, `decimal`, `delimiter` and
-    `encoding`.
-    """
-    outcome = _outcome_columns(value, event, lower, upper, event_codes)
-    names = [group, *outcome, *covariates]
-    table = read_table(file, names, Format(**form))
-    if len(table.header) < len(names):
-        raise InputError(f"one column is named for two purposes among {', '.join(map(repr, names))}")
-    table, labels, in_y = split_arms(table, group, x, y)
-    columns = [table.column(name) for name in outcome]
-    sample, gaps = _intervals(*columns) if value is None else _values(columns, event_codes)
-    for column in map(table.column, covariates):
-        gaps[f"with no {column.name!r}"] = np.array([is_missing(cell) for cell in column.cells])
-    for reason in list(gaps):
-        gap = gaps.pop(reason)
-        table, sample, in_y = table.without(gap, reason), sample[~gap], in_y[~gap]
-        gaps = {later: rows[~gap] for later, rows in gaps.items()}
-    for label, rows in zip(labels, (~in_y, in_y), strict=True):
-        if not rows.any():
-            reasons = "; ".join(map(str, table.left_out))
-            raise InputError(f"{table.place}: the arm {label!r} is empty after leaving out {reasons}")
-    design = {name: values for column in covariates for name, values in _covariate(table.column(column)).items()}
-    matrix = np.column_stack(list(design.values())) if design else None
-    return Arms(
-        as_sample(sample[~in_y], f"the arm {labels[0]!r}"),
-        as_sample(sample[in_y], f"the arm {labels[1]!r}"),
-        labels,
-        None if matrix is None else (matrix[~in_y], matrix[in_y]),
-        list(design),
-        table.left_out,
-        table.notes,
-    )
+    @property
+    def censoring(self) -> Censoring:
+        return self.x.censoring | self.y.censoring
 
+    @property
+    def known_complete(self) -> bool:
+        """Both arms were built as complete data, which takes no pass over them to tell."""
+        return self.x.lower is self.x.upper and self.y.lower is self.y.upper
 
-def read_column(file: str | Path, name: str) -> tuple[Floats, list[LeftOut]]:
-    """The exact, finite numbers of one column, and the rows left out."""
-    table = read_table(file, [name], Format())
-    column = table.column(name)
-    numbers = NumberReader(table).read(column)
-    if numbers.missing.all():
-        raise InputError(f"{table.place}, column {column.name!r} holds no number")
-    return numbers.values[~numbers.missing], table.without(numbers.missing, f"with no {column.name!r}").left_out
+    @cached_property
+    def pooled(self) -> Sample:
+        lower = np.concatenate([self.x.lower, self.y.lower], axis=-1)
+        return Sample(lower, lower if self.known_complete else np.concatenate([self.x.upper, self.y.upper], axis=-1))
 
+    def __getitem__(self, rows: Any) -> "TwoArms":
+        """`batch[3]` is one data set, and `arms[None]` a batch of one."""
+        return TwoArms(self.x[rows], self.y[rows], *self._subjects(rows))
 
-def _outcome_columns(
-    value: str | None, event: str | None, lower: str | None, upper: str | None, event_codes: Sequence[str]
-) -> list[str]:
-    if event_codes and event is None:
-        raise InputError("--event-code needs --event")
-    if value is not None and lower is None and upper is None:
-        return [value] if event is None else [value, event]
-    if lower is not None and upper is not None and value is None and event is None:
-        return [lower, upper]
-    raise InputError("name the outcome with --value COL [--event COL], or with --lower COL --upper COL")
+    def relabelled(self, orders: Ints) -> "TwoArms":
+        """From one data set, a batch with a row for each order of its subjects. The first of an order form X."""
+        pooled, n_x = self.pooled, self.x.n
+        return TwoArms(pooled[orders[:, :n_x]], pooled[orders[:, n_x:]], *self._subjects(orders))
 
+    def random_orders(self, rng: np.random.Generator, count: int) -> Ints:
+        """Subjects change places only within their stratum, so each arm keeps its share of each."""
+        if self.strata is None:
+            return rng.permuted(np.broadcast_to(np.arange(self.n), (count, self.n)), axis=1)
+        orders = np.empty((count, self.n), np.int64)
+        for stratum in np.unique(self.strata):
+            members = np.flatnonzero(self.strata == stratum)
+            orders[:, members] = rng.permuted(np.broadcast_to(members, (count, members.size)), axis=1)
+        return orders
 
-def _values(columns: list[Column], event_codes: Sequence[str]) -> tuple[Sample, dict[str, Bools]]:
-    """The observations, and by reason the rows that have none."""
-    value, *flags = columns
-    numbers = NumberReader(value.table).read(value, censored=True)
-    sample, gaps = numbers.sample(), {f"with no {value.name!r}": numbers.missing}
-    for event in flags:
-        events = read_events(event, event_codes)
-        value.refuse(numbers.above & (events == 1), f"is right-censored, but {event.name!r} marks an event")
-        value.refuse(numbers.below & (events == 0), f"is left-censored, but {event.name!r} marks no event")
-        sample = Sample(sample.lower, np.where(events == 0, np.inf, sample.upper))
-        gaps[f"with no {event.name!r}"] = np.isnan(events) & ~numbers.above & ~numbers.below
-    return sample, gaps
+    def all_orders(self, most: int) -> Ints | None:
+        """One order for each way to choose X; None if there are more than `most` ways, or strata."""
+        n, n_x = self.n, self.x.n
+        # The first two bounds spare computing a count with thousands of digits.
+        if self.strata is not None or n > most or min(n_x, n - n_x) > 30 or comb(n, n_x) > most:
+            return None
+        in_y = np.ones((comb(n, n_x), n), dtype=bool)
+        np.put_along_axis(in_y, np.array(list(combinations(range(n), n_x))), False, axis=1)
+        return np.argsort(in_y, axis=1, kind="stable")
 
-
-def _intervals(*columns: Column) -> tuple[Sample, dict[str, Bools]]:
-    left, right = columns
-    reader = NumberReader(left.table)
-    lower, upper = (reader.read(column, infinite=True) for column in columns)
-    left.refuse(lower.values == np.inf, "cannot be a lower end")
-    right.refuse(upper.values == -np.inf, "cannot be an upper end")
-    left.refuse(lower.values > upper.values, f"is above the upper end in {right.name!r}")
-    neither = lower.missing & upper.missing
-    for column, ends, side in ((left, lower, "left"), (right, upper, "right")):
-        if count := int((ends.missing & ~neither).sum()):
-            left.table.notes.append(f"an empty {column.name!r} was taken as {side}-censored ({count:,} of the rows)")
-    sample = Sample(np.where(lower.missing, -np.inf, lower.values), np.where(upper.missing, np.inf, upper.values))
-    return sample, {"with neither end": neither}
-
-
-def _covariate(column: Column) -> dict[str, Floats]:
-    """A column of numbers as it is, and one that is mostly words as indicators."""
-    where = f"{column.table.place}, column {column.name!r}"
-    numbers = NumberReader(column.table).scan(column)
-    if numbers.text.mean() <= 0.5:
-        values = check_numbers(column, numbers).values
-        design = {column.name: values} if np.ptp(values) else {}
-    else:
-        levels = read_levels(column)
-        if len(levels.labels) > MAX_LEVELS:
-            raise InputError(f"{where} has {len(levels.labels):,} levels; a covariate may have {MAX_LEVELS}")
-        indicators = enumerate(levels.labels[1:], 1)
-        design = {f"{column.name}={label}": (levels.codes == code).astype(np.float64) for code, label in indicators}
-        column.table.notes.append(f"{column.name!r} is categorical, with {levels.labels[0]!r} as its reference")
-    if not design:
-        raise InputError(f"{where} is constant, so it cannot be a covariate")
-    return design
+    def _subjects(self, index: Any) -> list[Any]:
+        return [None if column is None else column[index] for column in (self.strata, self.entry)]

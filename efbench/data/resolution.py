@@ -6,10 +6,12 @@ follow-up, detection limits, visit schedules and discrete values.
 
 from dataclasses import dataclass
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
 from efbench.arrays import Bools, Floats
+from efbench.data.arms import TwoArms
 from efbench.data.sample import Sample
 
 AT_RISK = 10
@@ -24,7 +26,7 @@ class Resolution:
     floor: float = -np.inf
     horizon: float = np.inf
     edges: Floats | None = None
-    """Where visits or discrete values limit the resolution between the two: the edges of the cells."""
+    """Where visits or discrete values limit the resolution between the two: the edges of the bins."""
 
     def bounded(self, points: Floats) -> Floats:
         """The edges of a partition at `points`, with the floor and the horizon in force."""
@@ -36,25 +38,31 @@ class Resolution:
         return self.edges is None and self.floor == -np.inf and self.horizon == np.inf
 
 
-def precedence_over_cells(cdf_x: Floats, cdf_y: Floats) -> Floats:
-    """P(X < Y) + ½ P(X and Y share a cell), from both distribution functions at the edges, along the last axis."""
-    # Summed as the distance from ½, so that equal distributions give exactly ½.
-    if not cdf_x.shape[-1]:
-        return np.full(cdf_x.shape[:-1], 0.5)
-    gap = cdf_x - cdf_y
-    inner = np.einsum("...j,...j", gap[..., :-1], cdf_y[..., 1:]) - np.einsum(
-        "...j,...j", gap[..., 1:], cdf_y[..., :-1]
-    )
-    return np.asarray(np.clip(0.5 + (inner + gap[..., -1]).astype(np.float64) / 2, 0, 1))
+class Resolutions(NamedTuple):
+    """The resolution at which each data set of a batch was compared."""
+
+    floor: Floats
+    horizon: Floats
+    """NaN where there is none, as is the floor."""
+    edges: dict[int, Floats]
+    """By row, where visits limit the resolution."""
+
+    @property
+    def limited(self) -> Bools:
+        limited = np.isfinite(self.floor) | np.isfinite(self.horizon)
+        limited[list(self.edges)] = True
+        return np.asarray(limited)
 
 
-def default_horizons(x: Sample, y: Sample) -> Floats:
-    """For each row of two batches, the earliest time at which an arm whose follow-up ends runs short; else inf."""
+def default_horizons(arms: TwoArms) -> Floats:
+    """For each row of a batch, the earliest time at which an arm whose follow-up ends runs short; else inf."""
+    x, y = arms.x, arms.y
     return np.minimum(_runs_short(x.lower, x.upper), _runs_short(y.lower, y.upper))
 
 
-def default_floors(x: Sample, y: Sample) -> Floats:
+def default_floors(arms: TwoArms) -> Floats:
     """The same from below, for detection limits; else -inf."""
+    x, y = arms.x, arms.y
     return np.maximum(-_runs_short(-x.upper, -x.lower), -_runs_short(-y.upper, -y.lower))
 
 
@@ -76,11 +84,12 @@ def censored_at(batch: Sample, horizons: Floats) -> Sample:
     return Sample(np.minimum(batch.lower, horizons[:, None]), np.where(beyond, np.inf, batch.upper))
 
 
-def visit_edges(x: Sample, y: Sample) -> Floats | None:
+def visit_edges(arms: TwoArms) -> Floats | None:
     """The times that both arms resolve; None if exact values resolve every time."""
-    ends = [_finite_ends(arm) for arm in (x, y)]
-    if not (_is_visited(x) or _is_visited(y)):
+    x, y = arms.x, arms.y
+    if arms.known_complete or not (_is_visited(x) or _is_visited(y)):
         return None
+    ends = [_finite_ends(arm) for arm in (x, y)]
     times = np.union1d(*ends)
     shared = _resolves(x, ends[0], ends[1], times) & _resolves(y, ends[1], ends[0], times)
     # Schedules that never meet say something only through the order of their visits, so every visit is needed.
@@ -110,10 +119,10 @@ def _resolves(arm: Sample, own: Floats, other: Floats, times: Floats) -> Bools:
     return np.asarray((fenced[after] == times) | (covering <= 4 * np.count_nonzero(arm.exact)) | few)
 
 
-def discrete_cells(pooled: Sample) -> tuple[Sample, float]:
-    """Widen each much-repeated exact value to a cell that reaches halfway to its neighbours, or to infinity.
+def discrete_bins(pooled: Sample) -> tuple[Sample, float]:
+    """Widen each much-repeated exact value to a bin that reaches halfway to its neighbours, or to infinity.
 
-    A continuous model would collapse onto such a value. Also returns the chance that two observations share a cell.
+    A continuous model would collapse onto such a value. Also returns the chance that two observations share a bin.
     """
     exact = pooled.exact
     values, which, counts = np.unique(pooled.lower[exact], return_inverse=True, return_counts=True)
@@ -129,7 +138,7 @@ def discrete_cells(pooled: Sample) -> tuple[Sample, float]:
     if (above := pooled.lower[(pooled.lower >= values[-1]) & ~exact]).size:
         halfway[-1] = above.min()
     bottoms, tops = np.where(repeated, halfway[:-1], values), np.where(repeated, halfway[1:], values)
-    # A censored row holds a value's whole cell or none of it, unless that would leave it nothing.
+    # A censored row holds a value's whole bin or none of it, unless that would leave it nothing.
     lower, upper = (_to_edge(ends, values, bottoms, tops) for ends in (pooled.lower, pooled.upper))
     lower, upper = np.where(lower < upper, [lower, upper], [pooled.lower, pooled.upper])
     lower[exact], upper[exact] = bottoms[which], tops[which]
@@ -137,7 +146,17 @@ def discrete_cells(pooled: Sample) -> tuple[Sample, float]:
 
 
 def _to_edge(ends: Floats, values: Floats, bottoms: Floats, tops: Floats) -> Floats:
-    """Move each end that falls inside a cell to the edge on its own side of the cell's value."""
-    cell = np.minimum(np.searchsorted(tops, ends), values.size - 1)
-    inside = (bottoms[cell] < ends) & (ends < tops[cell])
-    return np.where(inside, np.where(ends < values[cell], bottoms[cell], tops[cell]), ends)
+    """Move each end that falls inside a bin to the edge on its own side of the bin's value."""
+    at = np.minimum(np.searchsorted(tops, ends), values.size - 1)
+    inside = (bottoms[at] < ends) & (ends < tops[at])
+    return np.where(inside, np.where(ends < values[at], bottoms[at], tops[at]), ends)
+
+
+def informative_rows(pooled: Sample, floors: Floats, horizons: Floats) -> Floats:
+    """Per data set, the observations outside the largest tie; all right-censored ones count as one tie."""
+    ends = np.where(pooled.upper > horizons[:, None], np.inf, np.maximum(pooled.upper, floors[:, None]))
+    ends.sort(axis=1)
+    positions = np.arange(pooled.n)
+    starts = np.pad(ends[:, 1:] != ends[:, :-1], [(0, 0), (1, 0)])
+    longest = (positions - np.maximum.accumulate(starts * positions, axis=1)).max(axis=1) + 1
+    return np.asarray(pooled.n - longest, dtype=np.float64)

@@ -3,16 +3,17 @@
 import numpy as np
 
 from efbench.arrays import Floats
+from efbench.data.arms import TwoArms
 from efbench.data.sample import Sample
 from efbench.kernels.tally import ROUNDING, TABLE_ROWS, pack, tally
 
 
-def sorted_keys(x: Sample, y: Sample, horizons: Floats | None = None) -> Floats:
+def sorted_keys(arms: TwoArms, horizons: Floats | None = None) -> Floats:
     """Each row's pooled observations, packed and sorted."""
-    rows = len(x.lower)
+    rows = arms.batch_size
     horizons = np.full(rows, np.inf) if horizons is None else horizons
-    keys = np.empty((rows, x.n + y.n))
-    for index, (arm, start) in enumerate([(x, 0), (y, x.n)]):
+    keys = np.empty((rows, arms.n))
+    for index, (arm, start) in enumerate([(arms.x, 0), (arms.y, arms.x.n)]):
         pack(np.ascontiguousarray(arm.lower), np.ascontiguousarray(arm.upper), horizons, index, start, keys)
     keys.sort(axis=1)
     return keys
@@ -28,9 +29,9 @@ def risk_table(keys: Floats, n_x: int) -> Floats:
     return table[:, : tally(keys, n_x, table)]
 
 
-def known_until(x: Sample, y: Sample) -> Floats:
+def known_until(arms: TwoArms) -> Floats:
     """The earliest time at which a curve stops short of 0; inf if both reach it."""
-    return np.minimum(_stops_short(x), _stops_short(y))
+    return np.minimum(_stops_short(arms.x), _stops_short(arms.y))
 
 
 def _stops_short(arm: Sample) -> Floats:

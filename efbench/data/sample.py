@@ -71,13 +71,6 @@ class Sample:
         return Sample(lower, lower if self.upper is self.lower else self.upper[index])
 
 
-def pool(x: Sample, y: Sample) -> Sample:
-    """X's observations followed by Y's."""
-    lower = np.concatenate([x.lower, y.lower], axis=-1)
-    complete = x.lower is x.upper and y.lower is y.upper
-    return Sample(lower, lower if complete else np.concatenate([x.upper, y.upper], axis=-1))
-
-
 def as_sample(data: Any, name: str) -> Sample:
     """Check a user's array-like, `scipy.stats.CensoredData` or `Sample`; `name` is the arm's in a refusal."""
     # scipy.stats is slow to import, and nobody holds a CensoredData without having imported it.

@@ -10,11 +10,12 @@ from numpy.random import Generator
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from efbench.arrays import Floats
+from efbench.data.arms import TwoArms
+from efbench.data.law import Law, Shape
 from efbench.data.sample import Censoring, Sample
 from efbench.generate.distributions import Distribution
 from efbench.generate.family import Family
 from efbench.generate.fraction import moved
-from efbench.generate.law import Law, Shape
 from efbench.generate.spec import Count, NonNegative, Number, Positive, Share, Spec
 from efbench.kernels.variates import censor_right
 
@@ -171,6 +172,15 @@ class Trial(Scheme):
         dropout = np.inf if self.dropout is None else _draw(self.dropout, rng, values.shape)
         return Cohort(values, entry, dropout, np.where(values <= dropout, entry + values, np.inf))
 
+    def analysis_date(self, event_dates: Floats, accrued: float) -> Floats:
+        """For each row of both arms' dates, as a column: that of the last event wanted, or the `end` if earlier."""
+        assert self.events
+        date = np.minimum(np.partition(event_dates, self.events - 1)[:, [self.events - 1]], self.end or np.inf)
+        if np.isinf(date).any():  # Too few events will ever be seen: analyse at the last, once all have entered.
+            last = event_dates.max(1, where=event_dates < np.inf, initial=accrued, keepdims=True)
+            date = np.where(np.isinf(date), last, date)
+        return np.asarray(date)
+
     def check(self, x: Family) -> None:
         dropout = self.dropout
         if not (dropout.is_time if isinstance(dropout, Family) else dropout is None or dropout > 0):
@@ -223,16 +233,16 @@ class Observation(Spec):
     def events(self) -> int | None:
         return self.x.events if isinstance(self.x, Trial) else None
 
-    def observe(self, first: Floats, second: Floats, rng: Generator, x: Family) -> tuple[Sample, Sample]:
-        if not (isinstance(self.x, Trial) and isinstance(self.y, Trial) and self.x.events):
-            return self.x.observe(first, rng, x), self.y.observe(second, rng, x)
-        cohorts = self.x.enrol(first, rng), self.y.enrol(second, rng)
-        dates = np.concatenate([cohort.event_dates for cohort in cohorts], axis=1)
-        date = np.minimum(np.partition(dates, self.x.events - 1)[:, [self.x.events - 1]], self.x.end or np.inf)
-        if np.isinf(date).any():  # Too few events will ever be seen: analyse at the last, once all have entered.
-            accrued = max(self.x.accrual, self.y.accrual)
-            date = np.where(np.isinf(date), dates.max(1, where=dates < np.inf, initial=accrued, keepdims=True), date)
-        return cohorts[0].analysed_at(date), cohorts[1].analysed_at(date)
+    def observe(self, first: Floats, second: Floats, rng: Generator, x: Family) -> TwoArms:
+        if not (isinstance(self.x, Trial) and isinstance(self.y, Trial)):
+            return TwoArms(self.x.observe(first, rng, x), self.y.observe(second, rng, x))
+        of_x, of_y = self.x.enrol(first, rng), self.y.enrol(second, rng)
+        dates: list[Floats | float] = [self.x.end or np.inf, self.y.end or np.inf]
+        if self.x.events:
+            event_dates = np.concatenate([of_x.event_dates, of_y.event_dates], axis=1)
+            dates = [self.x.analysis_date(event_dates, accrued=max(self.x.accrual, self.y.accrual))] * 2
+        entry = np.concatenate([of_x.entry, of_y.entry], axis=1)
+        return TwoArms(of_x.analysed_at(dates[0]), of_y.analysed_at(dates[1]), entry=entry)
 
     def describe(self) -> str:
         return self.x.describe() if self.x == self.y else f"X: {self.x.describe()}; Y: {self.y.describe()}"

@@ -1,37 +1,27 @@
 """What generates one cell's data sets."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from efbench.arrays import Floats
-from efbench.data.sample import Censoring, Sample
+from efbench.data.arms import TwoArms
+from efbench.data.law import Law
+from efbench.data.resolution import Resolutions
+from efbench.data.sample import Censoring
+from efbench.estimands.contract import Estimand
+from efbench.estimands.precedence import PRECEDENCE
 from efbench.generate.censoring import Observation
 from efbench.generate.family import Family
-from efbench.generate.law import Derived, Law
-from efbench.generate.spec import Spec
-from efbench.generate.truth import precedence_of, truth_of
-from efbench.methods.contract import Results
 
 BLOCK_VALUES = 131_072
 BLOCK_REPLICATES = 2048
 
 
-@dataclass(frozen=True)
-class Batch:
-    """Consecutive replicates."""
-
-    x: Sample
-    y: Sample
-    errors: dict[int, str] = field(default_factory=dict)
-    """By row, the traceback of a plug-in generator. Such a row holds no data."""
-
-    def __getitem__(self, rows: slice) -> "Batch":
-        errors = {row - rows.start: error for row, error in self.errors.items() if rows.start <= row < rows.stop}
-        return Batch(self.x[rows], self.y[rows], errors)
+Errors = dict[int, str]
+"""By replicate, the traceback of a plug-in generator. Such a replicate's row holds no data."""
 
 
 @dataclass(frozen=True)
@@ -56,22 +46,19 @@ class Design(ABC):
         """Y distributed as X, all else equal."""
 
     @abstractmethod
-    def definition(self) -> Any:
-        """All that decides the data, and nothing else, as JSON values."""
+    def definition(self) -> list[Any]:
+        """All that decides the data, and nothing else."""
 
     @abstractmethod
     def mechanism(self) -> str: ...
 
     @abstractmethod
-    def draw(self, stream: int, start: int, stop: int) -> Batch:
+    def draw(self, stream: int, start: int, stop: int) -> tuple[TwoArms, Errors]:
         """Replicates `start` to `stop`, which lie within one block."""
 
-    def truth(self, results: Results) -> Floats:
-        """The precedence that each replicate's estimate aims at; NaN where that is not known."""
-        known = np.nan if self.precedence is None else self.precedence
-        restricted = np.isfinite(results.floor) | np.isfinite(results.horizon)
-        restricted[list(results.edges)] = True
-        return np.where(restricted & (self != self.null()), np.nan, known)
+    @abstractmethod
+    def truth(self, estimand: Estimand, resolutions: Resolutions) -> Floats:
+        """What each replicate's estimate aims at; NaN where that is not known."""
 
     @property
     def block(self) -> int:
@@ -122,7 +109,7 @@ class TwoLaws(Design):
 
     @property
     def precedence(self) -> float:
-        return precedence_of(self.x, self.y)[0]
+        return PRECEDENCE.value(self.x, self.y)
 
     @property
     def events(self) -> int | None:
@@ -131,25 +118,24 @@ class TwoLaws(Design):
     def null(self) -> Self:
         return replace(self, y=self.x)
 
-    def definition(self) -> Any:
-        return [self.n_x, self.n_y, _definition(self.x), _definition(self.y), _definition(self.observation)]
+    def definition(self) -> list[Any]:
+        return [self.n_x, self.n_y, self.x, self.y, self.observation]
 
     def mechanism(self) -> str:
         return self.observation.describe()
 
-    def draw(self, stream: int, start: int, stop: int) -> Batch:
+    def draw(self, stream: int, start: int, stop: int) -> tuple[TwoArms, Errors]:
         # The whole block is always drawn, so that a replicate's data do not depend on which others are wanted.
         number, first = divmod(start, self.block)
         rng = stream_rng(stream, number)
         values = self.x.draw(rng, (self.block, self.n_x)), self.y.draw(rng, (self.block, self.n_y))
-        return Batch(*self.observation.observe(*values, rng, self.x))[first : first + stop - start]
+        return self.observation.observe(*values, rng, self.x)[first : first + stop - start], {}
 
     def drawn_for(self, wanted: int) -> int:
         return self.block
 
-    def truth(self, results: Results) -> Floats:
-        truth = super().truth(results)
-        return truth_of(self.x, self.y).judged_by(results) if np.isnan(truth).any() else truth
+    def truth(self, estimand: Estimand, resolutions: Resolutions) -> Floats:
+        return estimand.truth(self.x, self.y, resolutions)
 
     def resized(self, n_x: int, n_y: int) -> Self:
         """A trial that stops at a number of events keeps that number's share of its patients."""
@@ -159,10 +145,3 @@ class TwoLaws(Design):
             arms = {"x": observation.x.model_copy(update=events), "y": observation.y.model_copy(update=events)}
             observation = observation.model_copy(update=arms)
         return replace(self, n_x=n_x, n_y=n_y, observation=observation)
-
-
-@lru_cache(maxsize=1024)
-def _definition(part: Spec | Derived) -> Any:
-    if isinstance(part, Spec):
-        return part.model_dump()
-    return {**vars(part), "base": _definition(part.base)}

@@ -1,220 +1,20 @@
-"""The distributions of a study file. A new family is one class, named in `Distribution`."""
+"""The distributions of a study file: any family, or a mixture of them."""
 
-from hashlib import sha256
-from itertools import pairwise
-from typing import Annotated, Any, Literal, Self
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.random import Generator
-from pydantic import Field, PrivateAttr, SerializationInfo, model_serializer, model_validator
-from scipy import special
+from pydantic import Field, model_validator
 
 from efbench.arrays import Floats
-from efbench.generate.family import ByHazard, Discrete, Family
-from efbench.generate.law import ROUNDING, Shape, landmarks, stretch
-from efbench.generate.pilot import read_pilot
-from efbench.generate.spec import Count, NonNegative, Number, Positive, Probability
-from efbench.kernels.variates import fill_normal
+from efbench.data.law import ROUNDING, Shape, landmarks
+from efbench.generate.family import Family
+from efbench.generate.spec import NonNegative
+from efbench.registry import Registry
 
-
-def _normals(rng: Generator, shape: Shape, mean: float, sd: float) -> Floats:
-    values = np.empty(shape)
-    fill_normal(rng.bit_generator.random_raw(4), mean, sd, values.reshape(-1))
-    return values
-
-
-class Normal(Family):
-    family: Literal["normal"]
-    mean: Number = 0.0
-    sd: Positive = 1.0
-
-    def _cdf(self, t: Floats) -> Floats:
-        return np.asarray(special.ndtr((t - self.mean) / self.sd))
-
-    def _log_survival(self, t: Floats) -> Floats:
-        return np.asarray(special.log_ndtr((self.mean - t) / self.sd))
-
-    def _quantile(self, p: Floats) -> Floats:
-        return np.asarray(self.mean + self.sd * special.ndtri(p))
-
-    def _draw(self, rng: Generator, shape: Shape) -> Floats:
-        return _normals(rng, shape, self.mean, self.sd)
-
-
-class StudentT(Family):
-    family: Literal["t"]
-    df: Positive
-    loc: Number = 0.0
-    scale: Positive = 1.0
-
-    def _cdf(self, t: Floats) -> Floats:
-        return np.asarray(special.stdtr(self.df, (t - self.loc) / self.scale))
-
-    def _log_survival(self, t: Floats) -> Floats:
-        return np.asarray(np.log(special.stdtr(self.df, (self.loc - t) / self.scale)))
-
-    def _quantile(self, p: Floats) -> Floats:
-        return np.asarray(self.loc + self.scale * special.stdtrit(self.df, p))
-
-    def _draw(self, rng: Generator, shape: Shape) -> Floats:
-        return stretch(rng.standard_t(self.df, shape), self.scale, self.loc)
-
-
-class Exponential(ByHazard):
-    family: Literal["exponential"]
-    rate: Positive = 1.0
-
-    def _log_survival(self, t: Floats) -> Floats:
-        return -self.rate * t
-
-    def _time_at(self, hazard: Floats) -> Floats:
-        return hazard * (1 / self.rate)
-
-
-class Weibull(ByHazard):
-    family: Literal["weibull"]
-    shape: Positive
-    scale: Positive = 1.0
-
-    def _log_survival(self, t: Floats) -> Floats:
-        return -((t / self.scale) ** self.shape)
-
-    def _time_at(self, hazard: Floats) -> Floats:
-        return self.scale * hazard ** (1 / self.shape)
-
-
-class LogNormal(Family):
-    positive = True
-    family: Literal["lognormal"]
-    meanlog: Number = 0.0
-    sdlog: Positive = 1.0
-
-    def _cdf(self, t: Floats) -> Floats:
-        return np.asarray(special.ndtr((np.log(t) - self.meanlog) / self.sdlog))
-
-    def _log_survival(self, t: Floats) -> Floats:
-        return np.asarray(special.log_ndtr((self.meanlog - np.log(t)) / self.sdlog))
-
-    def _quantile(self, p: Floats) -> Floats:
-        return np.asarray(np.exp(self.meanlog + self.sdlog * special.ndtri(p)))
-
-    def _draw(self, rng: Generator, shape: Shape) -> Floats:
-        return np.exp(_normals(rng, shape, self.meanlog, self.sdlog))
-
-
-class Gamma(Family):
-    positive = True
-    family: Literal["gamma"]
-    shape: Positive
-    scale: Positive = 1.0
-
-    def _cdf(self, t: Floats) -> Floats:
-        return np.asarray(special.gammainc(self.shape, t / self.scale))
-
-    def _log_survival(self, t: Floats) -> Floats:
-        return np.asarray(np.log(special.gammaincc(self.shape, t / self.scale)))
-
-    def _quantile(self, p: Floats) -> Floats:
-        return np.asarray(self.scale * special.gammaincinv(self.shape, p))
-
-    def _draw(self, rng: Generator, shape: Shape) -> Floats:
-        return stretch(rng.standard_gamma(self.shape, shape), self.scale)
-
-
-class Uniform(Family):
-    family: Literal["uniform"]
-    low: Number = 0.0
-    high: Number = 1.0
-
-    @model_validator(mode="after")
-    def _ends_in_order(self) -> Self:
-        if self.low >= self.high:
-            raise ValueError(f"low ({self.low:g}) must be below high ({self.high:g})")
-        return self
-
-    @property
-    def is_time(self) -> bool:
-        return self.low >= 0
-
-    def _cdf(self, t: Floats) -> Floats:
-        return np.clip((t - self.low) / (self.high - self.low), 0, 1)
-
-    def _quantile(self, p: Floats) -> Floats:
-        return self.low + p * (self.high - self.low)
-
-
-class PiecewiseExponential(ByHazard):
-    family: Literal["piecewise-exponential"]
-    rates: tuple[NonNegative, ...] = Field(description="The hazard before, between and after the breaks.")
-    breaks: tuple[Positive, ...]
-
-    @model_validator(mode="after")
-    def _pieces_fit(self) -> Self:
-        if len(self.rates) != len(self.breaks) + 1:
-            raise ValueError(f"{len(self.breaks)} breaks need {len(self.breaks) + 1} rates, not {len(self.rates)}")
-        if any(later <= earlier for earlier, later in pairwise(self.breaks)):
-            raise ValueError("breaks must increase")
-        if self.rates[-1] == 0:
-            raise ValueError("the last rate must be above 0; use cure for those who never have the event")
-        return self
-
-    def _pieces(self) -> tuple[Floats, Floats, Floats]:
-        """Each piece's start, its rate, and the cumulative hazard at its start."""
-        starts, rates = np.array([0, *self.breaks], dtype=float), np.array(self.rates)
-        return starts, rates, np.concatenate([[0], np.cumsum(rates[:-1] * np.diff(starts))])
-
-    def _log_survival(self, t: Floats) -> Floats:
-        starts, rates, hazards = self._pieces()
-        piece = np.searchsorted(starts, t, side="right") - 1
-        return np.asarray(-hazards[piece] - rates[piece] * (t - starts[piece]))
-
-    def _time_at(self, hazard: Floats) -> Floats:
-        starts, rates, hazards = self._pieces()
-        piece = np.searchsorted(hazards, hazard, side="right") - 1
-        return np.asarray(starts[piece] + (hazard - hazards[piece]) / rates[piece])
-
-
-class Binomial(Discrete):
-    family: Literal["binomial"]
-    trials: Annotated[Count, Field(le=100_000)]
-    p: Probability
-
-    def atoms(self) -> tuple[Floats, Floats]:
-        counts = np.arange(self.trials + 1)
-        return counts.astype(float), special.bdtr(counts, self.trials, self.p)
-
-    def _draw(self, rng: Generator, shape: Shape) -> Floats:
-        return rng.binomial(self.trials, self.p, shape).astype(float)
-
-
-class Empirical(Discrete):
-    """Draws with replacement from a column of a pilot data set."""
-
-    family: Literal["empirical"]
-    file: str = Field(description="A CSV, TSV or xlsx file, relative to the file that names it.")
-    column: str
-    _sorted: bytes = PrivateAttr(default=b"")
-
-    def model_post_init(self, context: Any) -> None:
-        self._sorted = read_pilot((context or {}).get("folder", "."), self.file, self.column)
-
-    @model_serializer
-    def _by_content(self, info: SerializationInfo) -> dict[str, Any]:
-        source = {"file": self.file, "column": self.column}
-        content = source if info.context == "written" else {"sha256": sha256(self._sorted).hexdigest()}
-        return {"family": self.family, **content, **({"cure": self.cure} if self.cure else {})}
-
-    @property
-    def is_time(self) -> bool:
-        return bool(np.frombuffer(self._sorted)[0] > 0)
-
-    def atoms(self) -> tuple[Floats, Floats]:
-        values = np.frombuffer(self._sorted)
-        last = np.flatnonzero(np.diff(values, append=np.inf))
-        return values[last], (last + 1) / values.size
-
-    def _draw(self, rng: Generator, shape: Shape) -> Floats:
-        return rng.choice(np.frombuffer(self._sorted), shape)
+_BISECTIONS = 26
 
 
 class Mixture(Family):
@@ -276,18 +76,12 @@ class Mixture(Family):
         return values
 
 
-_BISECTIONS = 26
-Distribution = Annotated[
-    Normal
-    | StudentT
-    | Binomial
-    | Exponential
-    | Weibull
-    | LogNormal
-    | Gamma
-    | Uniform
-    | PiecewiseExponential
-    | Mixture
-    | Empirical,
-    Field(discriminator="family"),
-]
+def _family_name(family: Any) -> str | None:
+    return next(iter(get_args(family.model_fields["family"].annotation)), None)
+
+
+if TYPE_CHECKING:
+    Distribution = Family
+else:
+    _FAMILIES = Registry("family", Family, "efbench.generate.families", _family_name).all()
+    Distribution = Annotated[reduce(or_, _FAMILIES.values()) | Mixture, Field(discriminator="family")]

@@ -5,9 +5,10 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from efbench.generate.distributions import Binomial, Distribution
+from efbench.data.law import Affine, Law, ScaledHazard
+from efbench.generate.distributions import Distribution
+from efbench.generate.families.discrete import Binomial
 from efbench.generate.family import Family
-from efbench.generate.law import Affine, HazardRatio, Law
 from efbench.generate.spec import Number, Positive, Spec
 
 
@@ -35,7 +36,7 @@ class Effect(Spec):
                 raise ValueError(f"a shift of {shift:g} would move the binomial's p to {p:g}")
             law, shift = x.model_copy(update={"p": p}), 0.0
         if self.hazard_ratio != 1:
-            law = HazardRatio(law, self.hazard_ratio, -np.inf if self.delay is None else self.delay)
+            law = ScaledHazard(law, self.hazard_ratio, -np.inf if self.delay is None else self.delay)
         return law if (self.scale, shift) == (1, 0) else Affine(law, self.scale, shift)
 
 

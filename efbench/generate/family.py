@@ -8,8 +8,15 @@ from numpy.random import Generator
 from pydantic import Field, model_validator
 
 from efbench.arrays import Floats
-from efbench.generate.law import LEVELS, ROUNDING, Law, Shape
+from efbench.data.law import LEVELS, ROUNDING, Law, Shape
 from efbench.generate.spec import Share, Spec
+from efbench.kernels.variates import fill_normal
+
+
+def normals(rng: Generator, shape: Shape, mean: float, sd: float) -> Floats:
+    values = np.empty(shape)
+    fill_normal(rng.bit_generator.random_raw(4), mean, sd, values.reshape(-1))
+    return values
 
 
 class Family(Spec, Law):

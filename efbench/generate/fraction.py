@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from efbench.arrays import Floats
+from efbench.data.law import Affine, Law, Shape
 from efbench.generate.family import Family
-from efbench.generate.law import Affine, Law, Shape
 
 
 @dataclass(frozen=True)

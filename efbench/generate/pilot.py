@@ -1,10 +1,11 @@
 """The values of a pilot data set."""
 
-import sys
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+
+from efbench.words import notify
 
 
 def read_pilot(folder: str | Path, file: str, column: str) -> bytes:
@@ -18,9 +19,9 @@ def read_pilot(folder: str | Path, file: str, column: str) -> bytes:
 @lru_cache(maxsize=8)
 def _sorted_values(content: bytes, path: Path, column: str) -> bytes:
     """`content` is here for the cache: a grid may name one file many times, and the file may change."""
-    from efbench.data.arms import read_column
+    from efbench.io.arms import read_column
 
     values, left_out = read_column(path, column)
     for rows in left_out:
-        print(f"efbench: {path}: left out {rows}", file=sys.stderr)
+        notify(f"{path}: left out {rows}")
     return np.sort(values + 0.0).tobytes()

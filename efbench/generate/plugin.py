@@ -9,11 +9,16 @@ from typing import Any, Self
 
 import numpy as np
 
+from efbench.arrays import Floats
+from efbench.data.arms import TwoArms
+from efbench.data.resolution import Resolutions
 from efbench.data.sample import Censoring, Sample, as_sample
 from efbench.errors import InputError, unknown
-from efbench.generate.design import Batch, Design, stream_rng
-from efbench.generate.spec import in_words
+from efbench.estimands.contract import Estimand
+from efbench.estimands.precedence import PRECEDENCE
+from efbench.generate.design import Design, Errors, stream_rng
 from efbench.plugins import Plugin, plugins_of, register
+from efbench.words import in_words
 
 _KINDS = {"none": Censoring.NONE, "right": Censoring.RIGHT, "left": Censoring.LEFT, "any": Censoring.ANY}
 _BLOCK = 256
@@ -109,11 +114,15 @@ class Generated(Design):
     def precedence(self) -> float | None:
         known = self.plugin.settings["precedence"]
         if self == self.null() or known is None:
-            return 0.5 if self == self.null() else None
+            return PRECEDENCE.null if self == self.null() else None
         try:
             return float(known(**self.parameters))
         except Exception as error:
             raise InputError(f"the precedence of the generator {self.plugin.name} raised {error!r}") from None
+
+    def truth(self, estimand: Estimand, resolutions: Resolutions) -> Floats:
+        known = np.nan if estimand != PRECEDENCE or self.precedence is None else self.precedence
+        return np.where(resolutions.limited & (self != self.null()), np.nan, known)
 
     def null(self) -> Self | None:
         null = self.plugin.settings["null"]
@@ -121,14 +130,14 @@ class Generated(Design):
             return None
         return self if all(self.parameters[key] == value for key, value in null.items()) else self._with(null)
 
-    def definition(self) -> Any:
+    def definition(self) -> list[Any]:
         # Whole numbers are read as floats, so that 0 and 0.0 are one definition.
         return [self.n_x, self.n_y, self.revision, json.loads(self.arguments, parse_int=float)]
 
     def mechanism(self) -> str:
         return f"the generator {self.plugin.name}({in_words(self.parameters)})"
 
-    def draw(self, stream: int, start: int, stop: int) -> Batch:
+    def draw(self, stream: int, start: int, stop: int) -> tuple[TwoArms, Errors]:
         arms = [Sample(*np.zeros((2, stop - start, n))) for n in (self.n_x, self.n_y)]
         errors = {}
         for row in range(stop - start):
@@ -136,9 +145,9 @@ class Generated(Design):
                 for batch, sample in zip(arms, self._one(stream_rng(stream, start + row)), strict=True):
                     batch.lower[row], batch.upper[row] = sample.lower, sample.upper
             except Exception:
-                errors[row] = traceback.format_exc()
+                errors[start + row] = traceback.format_exc()
         x, y = (arm if self.kinds else Sample(arm.lower, arm.lower) for arm in arms)
-        return Batch(x, y, errors)
+        return TwoArms(x, y), errors
 
     def _one(self, rng: np.random.Generator) -> tuple[Sample, Sample]:
         first, second = self.plugin.function(rng, self.n_x, self.n_y, **json.loads(self.arguments))

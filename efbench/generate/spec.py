@@ -7,6 +7,7 @@ from pydantic_core import PydanticCustomError
 
 from efbench.errors import unknown
 from efbench.options import Options
+from efbench.words import in_words
 
 
 def _not_a_flag(value: Any) -> Any:
@@ -37,14 +38,3 @@ class Spec(Options):
 
     def describe(self) -> str:
         return in_words(self.model_dump(context="written", exclude_unset=True))
-
-
-def in_words(value: Any) -> str:
-    """A number, a list or a mapping from a study file as short text, such as `normal(mean 0, sd 2)`."""
-    if isinstance(value, dict):
-        head = value.get("family") or value.get("type")
-        parts = [f"{key} {in_words(part)}" for key, part in value.items() if key not in ("family", "type")]
-        return f"{head}({', '.join(parts)})" if head else ", ".join(parts)
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(in_words, value))}]"
-    return f"{value:.8g}" if isinstance(value, float) else str(value)

@@ -1,14 +1,15 @@
 """The half of a Gibbs sweep that visits the data: given a normal mixture, draw each observation's atom and value."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from efbench.arrays import Floats, Singles
 from efbench.kernels.jit import kernel
-from efbench.kernels.random import Generator, normal_tail, uniform, uniforms
+from efbench.kernels.random import Stream, normal_tail, uniform, uniforms
+from efbench.kernels.records import Record
 from efbench.kernels.simd import (
     WIDTH,
     Lanes,
@@ -30,23 +31,29 @@ _HEAVY = 0.008
 """Atoms up to this weight are light."""
 _FAR = -5.0
 
-MIXTURE = np.dtype(
-    [
-        ("size", "i8"),
-        *((name, "f4", ROOM) for name in ("weight", "mean", "sd")),
-        # The log2 of an atom's weighted density, times √2π, is height − (slope (x − mean))².
-        *((name, "f4", ROOM) for name in ("height", "slope", "scratch")),
-        ("heavy", "i4", 200),
-        # Per atom, the number of its observations, and the sum and sum of squares of their distances from its mean.
-        *((name, "f8", ROOM) for name in ("count", "sum", "squares")),
-    ],
-    align=True,
-)
-Mixture = Any
-"""A record of type `MIXTURE`."""
+PerAtom = Annotated[Singles, "f4", ROOM]
+Tally = Annotated[Floats, "f8", ROOM]
 
 
-class Rows(NamedTuple):
+class Atoms(Record):
+    """A mixture of normals, and the observations that each of its atoms holds."""
+
+    size: int
+    weight: PerAtom
+    mean: PerAtom
+    sd: PerAtom
+    height: PerAtom
+    slope: PerAtom
+    """The log2 of an atom's weighted density, times √2π, is height − (slope (x − mean))²."""
+    scratch: PerAtom
+    heavy: Annotated[NDArray[np.int32], "i4", 200]
+    count: Tally
+    sum: Tally
+    squares: Tally
+    """The sum and the sum of squares are of the observations' distances from the atom's mean."""
+
+
+class Observations(NamedTuple):
     """One arm's observations, censored ones first, padded to whole vectors."""
 
     n: int
@@ -59,16 +66,18 @@ class Rows(NamedTuple):
     """The rows whose atom is a light one."""
 
 
-def new_rows(lower: Floats, upper: Floats, start: Floats) -> Rows:
+def new_observations(lower: Floats, upper: Floats, start: Floats) -> Observations:
     """`start` holds a value within each interval. Censored rows must come first."""
     n = lower.size
     table = np.zeros((4, n + WIDTH), np.float32)
     table[0, :n], table[1, :n], table[2, :n] = lower, upper, start
-    return Rows(n, int(np.count_nonzero(lower < upper)), table[0], table[1], table[2], table[3], np.empty(n, np.int32))
+    return Observations(
+        n, int(np.count_nonzero(lower < upper)), table[0], table[1], table[2], table[3], np.empty(n, np.int32)
+    )
 
 
 @kernel()
-def allocate(rng: Generator, rows: Rows, mixture: Mixture) -> None:
+def allocate(rng: Stream, rows: Observations, mixture: Atoms) -> None:
     """Draw labels given values, then censored values given labels, and tally them by atom.
 
     Most atoms are too light to be worth a density at every observation. The sum of their peaks bounds them all, and
@@ -90,7 +99,7 @@ def allocate(rng: Generator, rows: Rows, mixture: Mixture) -> None:
 
 
 @kernel(inline=True)
-def prepare_densities(mixture: Mixture) -> None:
+def prepare_densities(mixture: Atoms) -> None:
     for start in range(0, mixture.size, WIDTH):
         real = lane_numbers() < mixture.size - start
         inverse = 1.0 / where(real, load(mixture.sd, start), 1.0)
@@ -99,13 +108,13 @@ def prepare_densities(mixture: Mixture) -> None:
 
 
 @kernel(inline=True)
-def weighted_density(mixture: Mixture, k: int, values: Lanes) -> Lanes:
+def weighted_density(mixture: Atoms, k: int, values: Lanes) -> Lanes:
     distance = (values - mixture.mean[k]) * mixture.slope[k]
     return exp2(mixture.height[k] - distance * distance)
 
 
 @kernel(inline=True)
-def _draw_labels(rng: Generator, rows: Rows, mixture: Mixture, heavy: int, bound: float) -> int:
+def _draw_labels(rng: Stream, rows: Observations, mixture: Atoms, heavy: int, bound: float) -> int:
     stragglers = 0
     for start in range(0, rows.n, WIDTH):
         values, running = load(rows.value, start), lanes(0.0)
@@ -131,7 +140,7 @@ def _draw_labels(rng: Generator, rows: Rows, mixture: Mixture, heavy: int, bound
 
 
 @kernel()
-def _look_closer(rng: Generator, mixture: Mixture, value: float, excess: float) -> int:
+def _look_closer(rng: Stream, mixture: Atoms, value: float, excess: float) -> int:
     """The light atom under `excess`, or else a fresh draw among all atoms, safe when every density underflows."""
     density = mixture.scratch
     for start in range(0, mixture.size, WIDTH):
@@ -158,7 +167,7 @@ def _look_closer(rng: Generator, mixture: Mixture, value: float, excess: float) 
 
 
 @kernel(inline=True)
-def _impute(rng: Generator, rows: Rows, mixture: Mixture, start: int) -> None:
+def _impute(rng: Stream, rows: Observations, mixture: Atoms, start: int) -> None:
     """Draw eight values from their atoms' truncated normals, by inversion in the lower tail, where it is accurate."""
     mean, sd = lanes(0.0), lanes(1.0)
     for number in range(WIDTH):
@@ -179,7 +188,7 @@ def _impute(rng: Generator, rows: Rows, mixture: Mixture, start: int) -> None:
 
 
 @kernel(inline=True)
-def _tally(rows: Rows, mixture: Mixture, heavy: int, stragglers: int) -> None:
+def _tally(rows: Observations, mixture: Atoms, heavy: int, stragglers: int) -> None:
     for slot in range(heavy):
         k = mixture.heavy[slot]
         # Float32 carries only short partial sums.
@@ -203,7 +212,7 @@ def _tally(rows: Rows, mixture: Mixture, heavy: int, stragglers: int) -> None:
 
 
 @kernel(inline=True)
-def cluster_moments(mixture: Mixture, k: int) -> tuple[float, float]:
+def cluster_moments(mixture: Atoms, k: int) -> tuple[float, float]:
     """The mean of an occupied atom's observations, and their sum of squares about it."""
     shift = mixture.sum[k] / mixture.count[k]
     return mixture.mean[k] + shift, max(mixture.squares[k] - shift * mixture.sum[k], 0.0)

@@ -6,7 +6,9 @@ from efbench.kernels.tally import EVENTS_X, EVENTS_Y, RISK_X, RISK_Y, TIME, tall
 
 
 @kernel()
-def restricted_means(keys: Floats, n_x: int, horizons: Floats, table: Floats, curves: Floats, out: Floats) -> None:
+def restricted_means(
+    keys: Floats, n_x: int, horizons: Floats, table: Floats, curves: Floats, estimates: Floats, variances: Floats
+) -> None:
     """For each row, the area under Y's curve less that under X's, and its variance. `curves` is (2, n + 1)."""
     for row in range(keys.shape[0]):
         size = _kaplan_meier(keys[row], n_x, table, curves)
@@ -17,11 +19,13 @@ def restricted_means(keys: Floats, n_x: int, horizons: Floats, table: Floats, cu
             area_x += curves[0, j + 1] * width
             area_y += curves[1, j + 1] * width
             variance += _greenwood(table, j, area_x, area_y)
-        out[0, row], out[1, row] = area_y - area_x, variance
+        estimates[row], variances[row] = area_y - area_x, variance
 
 
 @kernel()
-def restricted_precedences(keys: Floats, n_x: int, table: Floats, curves: Floats, out: Floats) -> None:
+def restricted_precedences(
+    keys: Floats, n_x: int, table: Floats, curves: Floats, estimates: Floats, variances: Floats
+) -> None:
     """For each row, P(X < Y) + ½ P(X = Y) with all that outlasts the last event tied, and its variance."""
     for row in range(keys.shape[0]):
         size = _kaplan_meier(keys[row], n_x, table, curves)
@@ -34,7 +38,7 @@ def restricted_precedences(keys: Floats, n_x: int, table: Floats, curves: Floats
             variance += _greenwood(table, j, after_x * middle_y - x_first, after_y * middle_x - y_first)
             x_first += (curves[0, j] - after_x) * middle_y
             y_first += (curves[1, j] - after_y) * middle_x
-        out[0, row], out[1, row] = x_first / (x_first + y_first), variance
+        estimates[row], variances[row] = x_first / (x_first + y_first), variance
 
 
 @kernel()

@@ -8,9 +8,11 @@ h ~ Beta(events, survivors). Going back from the last time, D = precedence − �
 which gives both its draws and its exact moments. Any other data take a Gibbs sampler.
 """
 
+from typing import NamedTuple
+
 from efbench.arrays import Floats, Ints, Singles
 from efbench.kernels.jit import kernel
-from efbench.kernels.random import Generator, gammas, shapes_to_gammas, uniform, uniforms
+from efbench.kernels.random import Stream, gammas, shapes_to_gammas, uniform, uniforms
 from efbench.kernels.simd import WIDTH, lane_numbers, lanes, load, store, total, where
 from efbench.kernels.special import LN2, log2
 from efbench.kernels.tally import EVENTS_X, EVENTS_Y, RISK_X, RISK_Y, tally
@@ -19,12 +21,18 @@ _FACTORS = 4
 """The most uniforms whose product float32 holds."""
 
 
-@kernel()
-def moments(keys: Floats, n_x: int, table: Floats, out: Floats) -> None:
-    """For each row of sorted keys, a column of `out`: D's posterior mean and variance, and the mean's null variance.
+class Moments(NamedTuple):
+    """Of D, for each data set."""
 
-    The last is Σ S⁴ h (1 − h) (1 / r_x + 1 / r_y) / 4, with pooled hazards h and survival S, and each arm's r at risk.
-    """
+    mean: Floats
+    variance: Floats
+    null_variance: Floats
+    """That of the mean: Σ S⁴ h (1 − h) (1 / r_x + 1 / r_y) / 4, with pooled hazards h and survival S, and r at risk."""
+
+
+@kernel()
+def moments(keys: Floats, n_x: int, table: Floats, out: Moments) -> None:
+    """For each row of sorted keys."""
     for row in range(len(keys)):
         mean, square, null = 0.0, 0.0, 0.0
         for j in range(tally(keys[row], n_x, table) - 1, -1, -1):
@@ -35,7 +43,7 @@ def moments(keys: Floats, n_x: int, table: Floats, out: Floats) -> None:
             risk_x, risk_y = table[RISK_X, j], table[RISK_Y, j]
             hazard = (table[EVENTS_X, j] + table[EVENTS_Y, j]) / (risk_x + risk_y)
             null = hazard * (1 - hazard) * (1 / max(risk_x, 1) + 1 / max(risk_y, 1)) / 4 + (1 - hazard) ** 4 * null
-        out[0, row], out[1, row], out[2, row] = mean, max(square - mean * mean, 0.0), null
+        out.mean[row], out.variance[row], out.null_variance[row] = mean, max(square - mean * mean, 0.0), null
 
 
 @kernel(inline=True)
@@ -48,7 +56,7 @@ def _survival_moments(events: float, at_risk: float) -> tuple[float, float]:
 
 
 @kernel()
-def _fill_weights(rng: Generator, count: int, out: Singles) -> None:
+def _fill_weights(rng: Stream, count: int, out: Singles) -> None:
     """The summed weight of `count` observations: Gamma(count), on a scale that cancels from every hazard.
 
     A few use the same uniforms as that many calls for one would.
@@ -84,27 +92,30 @@ def _run_start(table: Floats, j: int) -> int:
 
 
 @kernel()
-def draw_conjugate(rng: Generator, table: Floats, resolved: int, work: Singles, hazards: Singles) -> None:
-    """Draws of D over the first `resolved` times of a risk table, into the last row of `work`: (5, whole vectors).
+def draw_conjugate(
+    rng: Stream, table: Floats, resolved: int, weights: Singles, scratch: Singles, hazards: Singles, excess: Singles
+) -> None:
+    """Draws of D over the first `resolved` times of a risk table, into `excess`, which is whole vectors long.
 
+    `weights` holds each arm's weight at risk, and `scratch` its latest hazard: (2, draws).
     With `resolved` 0, `hazards` may receive the hazards: (2, times, draws). One seed gives the same draws either way.
     """
-    excess, j = work[4], table.shape[1] - 1
+    j = table.shape[1] - 1
     for i in range(excess.size):
-        work[0, i] = work[1, i] = excess[i] = 0
+        weights[0, i] = weights[1, i] = excess[i] = 0
     while j >= 0:
         first = _run_start(table, j) if j < resolved else j
         for arm in range(2):
-            at_risk, drawn, lost = work[arm], work[2 + arm], _lost(table, arm, j)
+            at_risk, drawn, lost = weights[arm], scratch[arm], _lost(table, arm, j)
             if lost:
                 _fill_weights(rng, lost, drawn)
                 for i in range(0, excess.size, WIDTH):
                     store(at_risk, i, load(at_risk, i) + load(drawn, i))
         for arm in range(2):
-            at_risk, events = work[arm], int(table[EVENTS_X + arm, j])
+            at_risk, events = weights[arm], int(table[EVENTS_X + arm, j])
             if not events:
                 continue
-            drawn = hazards[arm, j] if hazards.size else work[2 + arm]
+            drawn = hazards[arm, j] if hazards.size else scratch[arm]
             _fill_weights(rng, events + j - first, drawn)
             # Taken one arm after the other, a tie would go to Y; Y's step gives half of it back.
             tied = arm == 1 and table[EVENTS_X, j] > 0
@@ -112,7 +123,7 @@ def draw_conjugate(rng: Generator, table: Floats, resolved: int, work: Singles, 
                 weight, before = load(drawn, i), load(excess, i)
                 everyone = load(at_risk, i) + weight
                 hazard = weight / everyone
-                winner = load(work[2], i) * 0.5 - 0.5 if tied else lanes(0.5 - arm)
+                winner = load(scratch[0], i) * 0.5 - 0.5 if tied else lanes(0.5 - arm)
                 store(at_risk, i, everyone)
                 store(drawn, i, hazard)
                 if j < resolved:
@@ -122,15 +133,15 @@ def draw_conjugate(rng: Generator, table: Floats, resolved: int, work: Singles, 
 
 @kernel()
 def draw_by_gibbs(
-    rng: Generator, ranges: Ints, shapes: Singles, thin: int, work: Singles, cdf: Floats, out: Floats
+    rng: Stream, ranges: Ints, shapes: Singles, thin: int, counts: Singles, drawn: Singles, cdf: Floats, out: Floats
 ) -> None:
     """Draws of one arm's distribution function over the atoms, a row of `out` each, `thin` sweeps apart.
 
     `shapes` holds the prior mass plus the observations known to be at each atom. Each row of `ranges` is the first and
     last atom that some censored observations may lie at, and their number. `cdf` is the chain's state: 0, then the
-    unnormalised running mass. `work` is two rows of scratch, for the atoms and for the observations.
+    unnormalised running mass. `counts` is scratch for the atoms, and `drawn` for the observations.
     """
-    atoms, counts = out.shape[1], work[0]
+    atoms = out.shape[1]
     for draw in range(len(out)):
         for _ in range(thin):
             for j in range(atoms):
@@ -138,7 +149,7 @@ def draw_by_gibbs(
             for i in range(len(ranges)):
                 first, last, size = ranges[i, 0], ranges[i, 1], ranges[i, 2]
                 if (last - first) * (size + 50) < 250 * size:  # their costs, in tenths of a nanosecond
-                    _place_together(rng, cdf, first, last, size, counts, work[1])
+                    _place_together(rng, cdf, first, last, size, counts, drawn)
                 else:
                     _place_singly(rng, cdf, first, last, size, counts)
             shapes_to_gammas(rng, counts, atoms)
@@ -150,7 +161,7 @@ def draw_by_gibbs(
 
 @kernel(inline=True)
 def _place_together(
-    rng: Generator, cdf: Floats, first: int, last: int, size: int, counts: Singles, drawn: Singles
+    rng: Stream, cdf: Floats, first: int, last: int, size: int, counts: Singles, drawn: Singles
 ) -> None:
     """Count the uniforms below each atom's end."""
     for i in range(0, size, WIDTH):
@@ -166,7 +177,7 @@ def _place_together(
 
 
 @kernel(inline=True)
-def _place_singly(rng: Generator, cdf: Floats, first: int, last: int, size: int, counts: Singles) -> None:
+def _place_singly(rng: Stream, cdf: Floats, first: int, last: int, size: int, counts: Singles) -> None:
     """Find each uniform's atom by bisection."""
     for _ in range(size):
         low, width = first, last - first + 1

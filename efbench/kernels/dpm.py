@@ -9,35 +9,40 @@ Imputed values pull each mean back to where it was, so means are over-relaxed (A
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from efbench.arrays import Floats
-from efbench.kernels.allocation import MIXTURE, Rows, allocate, cluster_moments
+from efbench.kernels.allocation import Atoms, Observations, PerAtom, allocate, cluster_moments
 from efbench.kernels.jit import kernel
 from efbench.kernels.mixtures import Draws, record
-from efbench.kernels.random import Generator, normals, shapes_to_gammas
+from efbench.kernels.random import Stream, normals, shapes_to_gammas
+from efbench.kernels.records import Record, Trace
 from efbench.kernels.simd import WIDTH, lane_numbers, load, maximum, minimum, sqrt, store, where
-from efbench.kernels.sticks import ROOM, break_sticks, dirichlet
+from efbench.kernels.sticks import break_sticks, dirichlet
 
-PARAMETERS = ("alpha", "kappa", "scale", "clusters")
+TRACE = np.dtype([(name, "f8") for name in ("alpha", "kappa", "scale", "clusters")])
 # Beyond these, float32 could not tell a cluster's values apart, or square their distances.
 _NARROWEST, _WIDEST = 1e-6, 1e12
 
-STATE = np.dtype(
-    [
-        *((name, "f8") for name in PARAMETERS),
-        *((name, "f4", ROOM) for name in ("variates", "centre", "strength", "rate", "last")),
-        ("mixture", MIXTURE),
-    ],
-    align=True,
-)
-State = Any
-"""A record of type `STATE`."""
+
+class DpmState(Record):
+    alpha: float
+    kappa: float
+    scale: float
+    clusters: float
+    variates: PerAtom
+    """Gamma shapes, and then the variates drawn for them."""
+    centre: PerAtom
+    strength: PerAtom
+    rate: PerAtom
+    """With the two above, each atom's conditional law: s² = rate / Gamma, and m ~ N(centre, s² / strength)."""
+    last: PerAtom
+    """Where each mean stood in that law, for over-relaxation."""
+    mixture: Atoms
 
 
-class Prior(NamedTuple):
+class DpmPrior(NamedTuple):
     centre: float
     shape: float
     alpha: tuple[float, float]
@@ -46,7 +51,7 @@ class Prior(NamedTuple):
 
 
 @kernel()
-def start(rng: Generator, rows: Rows, prior: Prior, state: State) -> None:
+def start(rng: Stream, rows: Observations, prior: DpmPrior, state: DpmState) -> None:
     """Begin with three clusters at random rows, and the hyperparameters at their prior means."""
     state.alpha = prior.alpha[0] / prior.alpha[1]
     state.kappa = prior.kappa[0] / prior.kappa[1]
@@ -60,12 +65,12 @@ def start(rng: Generator, rows: Rows, prior: Prior, state: State) -> None:
 
 @kernel()
 def sample(
-    rng: Generator,
-    rows: Rows,
-    prior: Prior,
-    state: State,
+    rng: Stream,
+    rows: Observations,
+    prior: DpmPrior,
+    state: DpmState,
     draws: Draws,
-    trace: Floats,
+    trace: Trace,
     first: int,
     stop: int,
     thin: int,
@@ -74,8 +79,8 @@ def sample(
     for draw in range(first, stop):
         if not record(state.mixture, draws, draw):
             return draw
-        trace[draw, 0], trace[draw, 1], trace[draw, 2] = state.alpha, state.kappa, state.scale
-        trace[draw, 3] = state.clusters
+        kept = trace[draw]
+        kept.alpha, kept.kappa, kept.scale, kept.clusters = state.alpha, state.kappa, state.scale, state.clusters
         for _ in range(thin):
             allocate(rng, rows, state.mixture)
             _draw_mixture(rng, rows.n, -min(0.2 + 1.2 * rows.censored / max(rows.n, 1), 0.85), prior, state)
@@ -83,7 +88,7 @@ def sample(
 
 
 @kernel(inline=True)
-def _draw_mixture(rng: Generator, n: int, correlation: float, prior: Prior, state: State) -> None:
+def _draw_mixture(rng: Stream, n: int, correlation: float, prior: DpmPrior, state: DpmState) -> None:
     mixture, variates = state.mixture, state.variates
     occupied = _condition_on_clusters(prior, state)
     # Every shape is known by now, so the gamma variates of a sweep come in as few vectors as can be:
@@ -113,7 +118,7 @@ def _draw_mixture(rng: Generator, n: int, correlation: float, prior: Prior, stat
 
 
 @kernel(inline=True)
-def _condition_on_clusters(prior: Prior, state: State) -> int:
+def _condition_on_clusters(prior: DpmPrior, state: DpmState) -> int:
     """List each occupied atom's count and normal/inverse-gamma posterior; returns how many there are."""
     mixture, occupied = state.mixture, 0
     for k in range(mixture.size):
@@ -130,7 +135,7 @@ def _condition_on_clusters(prior: Prior, state: State) -> int:
 
 
 @kernel(inline=True)
-def _draw_atoms(rng: Generator, state: State, first: int, count: int, variates: int, correlation: float) -> None:
+def _draw_atoms(rng: Stream, state: DpmState, first: int, count: int, variates: int, correlation: float) -> None:
     """s² = rate / Gamma(shape), m ~ N(centre, s² / strength), with a normal variate correlated to the last one."""
     mixture = state.mixture
     for k in range(0, count, WIDTH):
@@ -146,7 +151,7 @@ def _draw_atoms(rng: Generator, state: State, first: int, count: int, variates: 
 
 
 @kernel(inline=True)
-def _draw_base_measure(prior: Prior, state: State, occupied: int, for_kappa: float, for_scale: float) -> None:
+def _draw_base_measure(prior: DpmPrior, state: DpmState, occupied: int, for_kappa: float, for_scale: float) -> None:
     """κ and the scale are conjugate, given the occupied atoms."""
     mixture, precisions, distances = state.mixture, 0.0, 0.0
     for k in range(occupied):

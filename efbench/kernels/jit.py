@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -14,17 +13,17 @@ from numba.core import caching, event
 from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 
-def kernel(*, allocates: bool = False, inline: bool = False) -> Callable[[Function], Function]:
+def kernel(*, allocates: bool = False, inline: bool = False) -> Callable[[Kernel], Kernel]:
     """Compile a function on first use.
 
     Unless it `allocates` arrays, a kernel runs without reference counting, which would dominate a microsecond's work.
     An `inline` kernel is a small step for other kernels, and cannot be called from Python.
     """
 
-    def compile_lazily(function: Function) -> Function:
+    def compile_lazily(function: Kernel) -> Kernel:
         dispatcher = numba.njit(
             function,
             error_model="numpy",
@@ -35,8 +34,8 @@ def kernel(*, allocates: bool = False, inline: bool = False) -> Callable[[Functi
             _nrt=allocates,
         )
         if not inline:
-            _enable_cache(dispatcher, function.__module__.rpartition(".")[2])
-        return cast(Function, dispatcher)
+            _enable_cache(dispatcher)
+        return cast(Kernel, dispatcher)
 
     return compile_lazily
 
@@ -50,9 +49,9 @@ class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
             return self._load_overload(signature, context)
 
 
-def _enable_cache(dispatcher: Any, module: str) -> None:
+def _enable_cache(dispatcher: Any) -> None:
     chosen = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(Path(chosen or user_cache_path("efbench")) / _fingerprint(module))
+    numba.config.CACHE_DIR = str(Path(chosen or user_cache_path("efbench")) / fingerprint())
     try:
         dispatcher._cache = _QuickCache(dispatcher.py_func)
     except RuntimeError:
@@ -62,12 +61,9 @@ def _enable_cache(dispatcher: Any, module: str) -> None:
 
 
 @cache
-def _fingerprint(module: str) -> str:
-    """A hash of a kernel module and those it imports: numba alone would keep a stale callee from another file."""
-    path = Path(__file__).with_name(f"{module}.py")
-    source = path.read_text(encoding="utf-8") if path.exists() else module
-    imported = re.findall(r"^from efbench\.kernels\.(\w+) import", source, flags=re.MULTILINE)
-    return hashlib.sha256("".join([source, *map(_fingerprint, imported)]).encode()).hexdigest()[:16]
+def fingerprint(folder: Path = Path(__file__).parent) -> str:
+    """A hash of every kernel's source, however deep: numba alone would keep a stale callee from another file."""
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.rglob("*.py")))).hexdigest()[:16]
 
 
 class _CompilationNotice(event.Listener):  # type: ignore[misc]

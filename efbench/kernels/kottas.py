@@ -8,16 +8,15 @@ its prior, with the labels summed out, crosses between them.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from efbench.arrays import Floats
-from efbench.kernels.allocation import MIXTURE, Mixture, Rows, allocate, prepare_densities, weighted_density
+from efbench.kernels.allocation import Atoms, Observations, allocate, prepare_densities, weighted_density
 from efbench.kernels.jit import kernel
 from efbench.kernels.maxima import (
-    PROCESS,
     Process,
     ProcessPrior,
     add_winners,
@@ -28,28 +27,29 @@ from efbench.kernels.maxima import (
     sort_atoms,
 )
 from efbench.kernels.mixtures import Draws, record
-from efbench.kernels.random import Generator, fill_normals, gammas, uniform
+from efbench.kernels.random import Stream, fill_normals, gammas, uniform
+from efbench.kernels.records import Record, Trace
 from efbench.kernels.regression import Regression, draw_coefficients
 from efbench.kernels.simd import WIDTH, lane, lane_numbers, lanes, load, total, where
 from efbench.kernels.special import LN2, log2
 
-PARAMETERS = tuple(f"{name}_{arm}" for arm in "xy" for name in ("alpha", "mu", "tau2", "sigma2"))
+TRACE = np.dtype([(name, "f8", 2) for name in ("alpha", "mu", "tau2", "sigma2")])
+"""Each is a pair: that of θ's process or of X, and that of φ's or of Y."""
 _PROPOSALS = 2
 _FIRST_ATOMS = 4
 
-STATE = np.dtype(
-    [
-        ("sigma2", "f8", 2),
-        *((name, PROCESS) for name in ("theta", "phi", "proposal")),
-        *((name, MIXTURE) for name in ("x", "y")),
-    ],
-    align=True,
-)
-State = Any
-"""A record of type `STATE`."""
+
+class OrderedState(Record):
+    sigma2: Annotated[Floats, "f8", 2]
+    theta: Process
+    phi: Process
+    proposal: Process
+    """A fresh draw from the prior, which may replace `phi`."""
+    x: Atoms
+    y: Atoms
 
 
-class Prior(NamedTuple):
+class OrderedPrior(NamedTuple):
     theta: ProcessPrior
     phi: ProcessPrior
     sigma2: tuple[tuple[float, float], tuple[float, float]]
@@ -57,14 +57,14 @@ class Prior(NamedTuple):
 
 
 class Data(NamedTuple):
-    rows: tuple[Rows, Rows]
+    rows: tuple[Observations, Observations]
     regression: Regression
     urn: NDArray[np.int32]
     """Room for one entry per observation."""
 
 
 @kernel()
-def start(rng: Generator, data: Data, prior: Prior, state: State) -> None:
+def start(rng: Stream, data: Data, prior: OrderedPrior, state: OrderedState) -> None:
     """Begin with each process on a few of its arm's rows, and the other parameters near their priors' centres."""
     for arm in range(2):
         process, own = (state.phi, prior.phi) if arm else (state.theta, prior.theta)
@@ -83,12 +83,13 @@ def start(rng: Generator, data: Data, prior: Prior, state: State) -> None:
 
 @kernel()
 def sample(
-    rng: Generator,
+    rng: Stream,
     data: Data,
-    prior: Prior,
-    state: State,
+    prior: OrderedPrior,
+    state: OrderedState,
     draws: tuple[Draws, Draws],
-    trace: Floats,
+    trace: Trace,
+    coefficients: Floats,
     first: int,
     stop: int,
     thin: int,
@@ -97,18 +98,20 @@ def sample(
     for draw in range(first, stop):
         if not (record(state.x, draws[0], draw) and record(state.y, draws[1], draw)):
             return draw
+        kept = trace[draw]
         for arm in range(2):
-            process, row = state.phi if arm else state.theta, trace[draw, 4 * arm :]
-            row[0], row[1], row[2], row[3] = process.alpha, process.mu, process.tau2, state.sigma2[arm]
+            process = state.phi if arm else state.theta
+            kept.alpha[arm], kept.mu[arm], kept.tau2[arm] = process.alpha, process.mu, process.tau2
+            kept.sigma2[arm] = state.sigma2[arm]
         for i, coefficient in enumerate(data.regression.beta):
-            trace[draw, 8 + i] = coefficient
+            coefficients[draw, i] = coefficient
         for _ in range(thin):
             _sweep(rng, data, prior, state)
     return stop
 
 
 @kernel(inline=True)
-def _sweep(rng: Generator, data: Data, prior: Prior, state: State) -> None:
+def _sweep(rng: Stream, data: Data, prior: OrderedPrior, state: OrderedState) -> None:
     x, y = data.rows
     allocate(rng, x, state.x)
     allocate(rng, y, state.y)
@@ -127,7 +130,7 @@ def _sweep(rng: Generator, data: Data, prior: Prior, state: State) -> None:
 
 
 @kernel()
-def _set_mixtures(state: State, phi: Process) -> None:
+def _set_mixtures(state: OrderedState, phi: Process) -> None:
     theta, x, y = state.theta, state.x, state.y
     x.size, y.size = theta.size, 0
     for k in range(theta.size):
@@ -137,7 +140,7 @@ def _set_mixtures(state: State, phi: Process) -> None:
 
 
 @kernel(inline=True)
-def _count_winners(state: State) -> None:
+def _count_winners(state: OrderedState) -> None:
     for process in (state.theta, state.phi):
         for k in range(process.size):
             process.count[k] = process.wins[k] = state.y.count[process.slot[k]] if process.slot[k] >= 0 else 0
@@ -146,7 +149,7 @@ def _count_winners(state: State) -> None:
 
 
 @kernel(inline=True)
-def _move_atoms(rng: Generator, state: State) -> None:
+def _move_atoms(rng: Stream, state: OrderedState) -> None:
     """Move each occupied atom, and its mixtures' tallies with it."""
     x, y = state.x, state.y
     for is_theta in (True, False):
@@ -169,14 +172,14 @@ def _move_atoms(rng: Generator, state: State) -> None:
 
 
 @kernel(inline=True)
-def _recentre(mixture: Mixture, k: int, mean: float) -> None:
+def _recentre(mixture: Atoms, k: int, mean: float) -> None:
     step = mean - mixture.mean[k]
     mixture.squares[k] += step * (step * mixture.count[k] - 2 * mixture.sum[k])
     mixture.mean[k] = mean
 
 
 @kernel(inline=True)
-def _draw_variances(rng: Generator, n_x: int, n_y: int, prior: Prior, state: State) -> None:
+def _draw_variances(rng: Stream, n_x: int, n_y: int, prior: OrderedPrior, state: OrderedState) -> None:
     """σ² ~ InverseGamma(shape + n/2, scale + Σ residual² / 2)."""
     squares_x, squares_y = 0.0, 0.0
     for k in range(state.x.size):
@@ -195,7 +198,7 @@ def _draw_variances(rng: Generator, n_x: int, n_y: int, prior: Prior, state: Sta
 
 
 @kernel(inline=True)
-def _propose_second_process(rng: Generator, rows: Rows, prior: Prior, state: State) -> None:
+def _propose_second_process(rng: Stream, rows: Observations, prior: OrderedPrior, state: OrderedState) -> None:
     """Independence Metropolis–Hastings from the prior of (α₂, μ₂, τ₂², G₂): the ratio is the likelihood ratio.
 
     Most proposals miss Y's mean by far. Delayed acceptance (Christen and Fox) turns those away by a normal likelihood
@@ -225,7 +228,7 @@ def _propose_second_process(rng: Generator, rows: Rows, prior: Prior, state: Sta
 
 
 @kernel(inline=True)
-def _mean_and_its_precision(rows: Rows, sigma2: float) -> tuple[float, float]:
+def _mean_and_its_precision(rows: Observations, sigma2: float) -> tuple[float, float]:
     """The precision is understated, so that the first stage turns away little that the second would take."""
     values, squares = lanes(0.0), lanes(0.0)
     for start in range(0, rows.n, WIDTH):
@@ -236,14 +239,14 @@ def _mean_and_its_precision(rows: Rows, sigma2: float) -> tuple[float, float]:
 
 
 @kernel(inline=True)
-def _rough_log_likelihood(mixture: Mixture, mean: float, precision: float) -> float:
+def _rough_log_likelihood(mixture: Atoms, mean: float, precision: float) -> float:
     for k in range(mixture.size):
         mean -= mixture.weight[k] * mixture.mean[k]
     return -precision * mean * mean / 2
 
 
 @kernel()
-def _log_likelihood(rows: Rows, mixture: Mixture) -> float:
+def _log_likelihood(rows: Observations, mixture: Atoms) -> float:
     prepare_densities(mixture)
     whole = 0.0
     for start in range(0, rows.n, WIDTH):

@@ -5,32 +5,42 @@ loser is a left-censored draw from the other process.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from efbench.kernels.allocation import Mixture
+from efbench.arrays import Floats, Singles
+from efbench.kernels.allocation import Atoms
 from efbench.kernels.jit import kernel
-from efbench.kernels.random import Generator, fill_normals, normal_tail, normals, shapes_to_gammas, uniform
+from efbench.kernels.random import Stream, fill_normals, normal_tail, normals, shapes_to_gammas, uniform
+from efbench.kernels.records import Record
 from efbench.kernels.simd import lane, lanes
 from efbench.kernels.special import normal_quantile
 from efbench.kernels.sticks import MAX_ATOMS, break_sticks, dirichlet
 
 _ROOM = MAX_ATOMS + 24
-PROCESS = np.dtype(
-    [
-        ("size", "i8"),
-        *((name, "f8") for name in ("alpha", "mu", "tau2")),
-        *((name, "f4", _ROOM) for name in ("weight", "variates")),
-        ("slot", "i4", _ROOM),  # where the atom stands in Y's mixture, or -1
-        # `beaten` is the other process's mass below the atom. `wins` counts Y's observations, and `count` all draws.
-        *((name, "f8", _ROOM) for name in ("atom", "beaten", "wins", "count")),
-    ],
-    align=True,
-)
-Process = Any
-"""A record of type `PROCESS`. Its atoms are sorted between steps."""
+_Doubles = Annotated[Floats, "f8", _ROOM]
+
+
+class Process(Record):
+    """A drawn Dirichlet process with base measure N(mu, tau2). Its atoms are sorted between steps."""
+
+    size: int
+    alpha: float
+    mu: float
+    tau2: float
+    weight: Annotated[Singles, "f4", _ROOM]
+    variates: Annotated[Singles, "f4", _ROOM]
+    slot: Annotated[NDArray[np.int32], "i4", _ROOM]
+    """Where the atom stands in Y's mixture, or -1."""
+    atom: _Doubles
+    beaten: _Doubles
+    """The other process's mass below the atom."""
+    wins: _Doubles
+    """The observations of Y whose mean it is."""
+    count: _Doubles
+    """All of its draws: X's, the wins, and the losers."""
 
 
 class ProcessPrior(NamedTuple):
@@ -53,7 +63,7 @@ def sort_atoms(process: Process) -> None:
 
 
 @kernel()
-def add_winners(own: Process, other: Process, wins_ties: bool, sd: float, mixture: Mixture) -> None:
+def add_winners(own: Process, other: Process, wins_ties: bool, sd: float, mixture: Atoms) -> None:
     """Append to Y's mixture each atom that can win, weighted by its own mass times the other's mass below it."""
     passed, beaten = 0, 0.0
     for k in range(own.size):
@@ -71,7 +81,7 @@ def add_winners(own: Process, other: Process, wins_ties: bool, sd: float, mixtur
 
 
 @kernel()
-def move_atom(rng: Generator, own: Process, other: Process, k: int, proposal: float) -> None:
+def move_atom(rng: Stream, own: Process, other: Process, k: int, proposal: float) -> None:
     """Metropolis–Hastings, for a `proposal` drawn from the atom's normal conditional, which ignores the order.
 
     With the losers summed out, what remains of the likelihood is Π beaten^wins over both processes' atoms.
@@ -116,7 +126,7 @@ def keep_occupied(process: Process) -> None:
 
 
 @kernel()
-def draw_losers(rng: Generator, own: Process, other: Process, urn: NDArray[np.int32]) -> None:
+def draw_losers(rng: Stream, own: Process, other: Process, urn: NDArray[np.int32]) -> None:
     """Draw the loser of each of the other process's wins from this one's Pólya urn, with its weights summed out.
 
     Going up from the lowest winner makes the sequential draw exact, as each earlier loser lies below all later winners.
@@ -148,7 +158,7 @@ def draw_losers(rng: Generator, own: Process, other: Process, urn: NDArray[np.in
 
 
 @kernel(inline=True)
-def _normal_below(rng: Generator, limit: float, mass: float) -> float:
+def _normal_below(rng: Stream, limit: float, mass: float) -> float:
     if limit < -3:
         return -normal_tail(rng, -limit, np.inf)
     p = min(max(uniform(rng) * mass, 1e-15), 1 - 2.0**-24)
@@ -156,7 +166,7 @@ def _normal_below(rng: Generator, limit: float, mass: float) -> float:
 
 
 @kernel()
-def draw_process(rng: Generator, process: Process, prior: ProcessPrior, n: int) -> None:
+def draw_process(rng: Stream, process: Process, prior: ProcessPrior, n: int) -> None:
     """Draw μ, τ², α and then the whole process, given its occupied atoms. With none, this is a draw from the prior."""
     occupied, variates = process.size, process.variates
     atoms = 0.0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from efbench.arrays import Floats, Ints, Singles
-from efbench.kernels.allocation import Mixture
+from efbench.kernels.allocation import Atoms
 from efbench.kernels.jit import kernel
 from efbench.kernels.simd import WIDTH, Lanes, lane_numbers, lanes, load, sqrt, store, total, where
 from efbench.kernels.special import HALF_LOG2E, exp2, normal_cdf
@@ -25,7 +25,7 @@ class Draws(NamedTuple):
 
 
 @kernel(inline=True)
-def record(mixture: Mixture, draws: Draws, draw: int) -> bool:
+def record(mixture: Atoms, draws: Draws, draw: int) -> bool:
     """Store a mixture as draw number `draw`, if there is room."""
     first = draws.starts[draw]
     if first + mixture.size + WIDTH > draws.weight.size:
@@ -61,7 +61,7 @@ def precedence(x: Draws, y: Draws, out: Floats) -> None:
 
 @kernel()
 def evaluate(draws: Draws, curve: int, points: Singles, out: Singles) -> None:
-    """A `curve` of each draw at its own row of `points`, or at the only row. Rows are whole vectors."""
+    """A `curve` of each draw at its own row of `points`, or at the only row. Observations are whole vectors."""
     sign = -1.0 if curve == SURVIVAL else 1.0
     for draw in range(out.shape[0]):
         row, values = points[min(draw, points.shape[0] - 1)], out[draw]

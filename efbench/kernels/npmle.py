@@ -1,7 +1,7 @@
 """The nonparametric maximum likelihood estimate (NPMLE) of a distribution from interval-censored data.
 
-It maximises Σ wᵢ log Pᵢ, where Pᵢ = F[stopᵢ] − F[firstᵢ] and F is the CDF at the edges of the cells. With
-d_j = Σ wᵢ / (n Pᵢ) over the spans that cover cell j, F is optimal exactly when every d_j ≤ 1, with equality wherever
+It maximises Σ wᵢ log Pᵢ, where Pᵢ = F[stopᵢ] − F[firstᵢ] and F is the CDF at the edges of the bins. With
+d_j = Σ wᵢ / (n Pᵢ) over the spans that cover bin j, F is optimal exactly when every d_j ≤ 1, with equality wherever
 there is mass. Steps of the iterative convex minorant algorithm, which finds the support, alternate with EM steps,
 which suit exact values (Wellner and Zhan's hybrid). Each takes linear time.
 """
@@ -10,7 +10,7 @@ import numpy as np
 
 from efbench.arrays import Floats, Ints
 from efbench.kernels.jit import kernel
-from efbench.kernels.turnbull import find_cells, merge_spans
+from efbench.kernels.turnbull import find_bins, merge_spans
 
 _MOST_STEPS = 100_000
 _TOLERANCE = 1e-10
@@ -20,14 +20,14 @@ NO_MASS = 1e-9
 
 @kernel(allocates=True)
 def fit_rows(
-    ends: Floats, orders: Ints, first: Ints, stop: Ints, left: Floats, right: Floats, cdf: Floats, cells: Ints
+    ends: Floats, orders: Ints, first: Ints, stop: Ints, left: Floats, right: Floats, cdf: Floats, bins: Ints
 ) -> None:
-    """Fit each row, laid out as for `find_cells`. Its number of `cells` is 0 if it did not converge."""
+    """Fit each row, laid out as for `find_bins`. Its number of `bins` is 0 if it did not converge."""
     spans, counts = np.empty((first.shape[1], 2), np.int64), np.empty(first.shape[1])
     for row in range(len(ends)):
-        size = find_cells(ends[row], orders[row], first[row], stop[row], left[row], right[row])
+        size = find_bins(ends[row], orders[row], first[row], stop[row], left[row], right[row])
         distinct = merge_spans(first[row], stop[row], size, spans, counts)
-        cells[row] = size * _maximise(spans[:distinct], counts[:distinct], first.shape[1], cdf[row, : size + 1])
+        bins[row] = size * _maximise(spans[:distinct], counts[:distinct], first.shape[1], cdf[row, : size + 1])
 
 
 @kernel(allocates=True)
@@ -53,22 +53,22 @@ def _maximise(spans: Ints, counts: Floats, n: int, cdf: Floats) -> int:
 
 @kernel(inline=True)
 def _product_limit(spans: Ints, counts: Floats, n: int, events: Floats, censored: Floats, cdf: Floats) -> None:
-    """Start from Kaplan-Meier with each event in its last cell. For right-censored data that is the answer."""
-    cells = cdf.size - 1
-    for j in range(cells):
+    """Start from Kaplan-Meier with each event in its last bin. For right-censored data that is the answer."""
+    bins = cdf.size - 1
+    for j in range(bins):
         events[j] = censored[j] = 0.0
     for i in range(counts.size):
-        if spans[i, 1] == cells:
+        if spans[i, 1] == bins:
             censored[spans[i, 0]] += counts[i]
         else:
             events[spans[i, 1] - 1] += counts[i]
     risk, survival = float(n), 1.0
-    for j in range(cells - 1):
+    for j in range(bins - 1):
         risk -= censored[j]
         survival *= 1 - events[j] / risk
         risk -= events[j]
         cdf[j + 1] = 1 - survival
-    cdf[0], cdf[cells] = 0.0, 1.0
+    cdf[0], cdf[bins] = 0.0, 1.0
 
 
 @kernel(inline=True)

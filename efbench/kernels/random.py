@@ -1,24 +1,28 @@
 """Random numbers for the samplers: eight xoshiro128+ streams side by side, and one splitmix64 stream for scalars."""
 
 import math
-from typing import Any
+from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 
 from efbench.arrays import Singles
 from efbench.kernels.jit import kernel
+from efbench.kernels.records import Record
 from efbench.kernels.simd import WIDTH, Lanes, flags, lane_numbers, lanes, load, reinterpret, sqrt, store, where
 from efbench.kernels.special import LN2, exp2, log2, normal_quantile
 
-GENERATOR = np.dtype([("words", "u4", 4 * WIDTH), ("counter", "u8")], align=True)
-Generator = Any
-"""A record of type `GENERATOR`."""
+
+class Stream(Record):
+    words: Annotated[NDArray[np.uint32], "u4", 4 * WIDTH]
+    counter: Annotated[np.uint64, "u8"]
+
 
 _ONE_BITS = 0x3F800000
 
 
 @kernel(inline=True)
-def _splitmix(rng: Generator) -> np.uint64:
+def _splitmix(rng: Stream) -> np.uint64:
     rng.counter += np.uint64(0x9E3779B97F4A7C15)
     bits = (rng.counter ^ (rng.counter >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -26,7 +30,7 @@ def _splitmix(rng: Generator) -> np.uint64:
 
 
 @kernel()
-def _seed(rng: Generator, seed: np.uint64, stream: int) -> None:
+def _seed(rng: Stream, seed: np.uint64, stream: int) -> None:
     rng.counter = seed
     rng.counter = _splitmix(rng) + np.uint64(stream)
     rng.counter = _splitmix(rng)
@@ -34,22 +38,22 @@ def _seed(rng: Generator, seed: np.uint64, stream: int) -> None:
         rng.words[i] = _splitmix(rng) >> np.uint64(32)
 
 
-def new_generator(seed: int | np.uint64, stream: int = 0) -> Generator:
+def new_stream(seed: int | np.uint64, stream: int = 0) -> Stream:
     """One of the independent streams that belong to `seed`."""
-    rng = np.empty(1, GENERATOR)[0]
+    rng = Stream.new()
     _seed(rng, np.uint64(seed), stream)
     return rng
 
 
 @kernel(inline=True)
-def uniform(rng: Generator) -> float:
+def uniform(rng: Stream) -> float:
     """In the open interval (0, 1)."""
     return float((np.int64(_splitmix(rng) >> np.uint64(12)) + 0.5) * 2.0**-52)
 
 
 @kernel(inline=True)
-def uniforms(rng: Generator) -> Lanes:
-    """The midpoints of 2^23 equal cells of (0, 1)."""
+def uniforms(rng: Stream) -> Lanes:
+    """The midpoints of 2^23 equal bins of (0, 1)."""
     words = rng.words
     a, b, c, d = load(words, 0), load(words, WIDTH), load(words, 2 * WIDTH), load(words, 3 * WIDTH)
     drawn = a + d
@@ -62,18 +66,18 @@ def uniforms(rng: Generator) -> Lanes:
 
 
 @kernel(inline=True)
-def normals(rng: Generator) -> Lanes:
+def normals(rng: Stream) -> Lanes:
     return normal_quantile(uniforms(rng))
 
 
 @kernel()
-def fill_normals(rng: Generator, out: Singles, count: int) -> None:
+def fill_normals(rng: Stream, out: Singles, count: int) -> None:
     for start in range(0, count, WIDTH):
         store(out, start, normals(rng))
 
 
 @kernel()
-def gammas(rng: Generator, shape: Lanes) -> Lanes:
+def gammas(rng: Stream, shape: Lanes) -> Lanes:
     """Marsaglia and Tsang's method; a shape a below 1 takes Gamma(a + 1) U^(1/a)."""
     small = shape < 1.0
     d = where(small, shape + 1.0, shape) - 1 / 3
@@ -95,14 +99,14 @@ def gammas(rng: Generator, shape: Lanes) -> Lanes:
 
 
 @kernel()
-def shapes_to_gammas(rng: Generator, values: Singles, count: int) -> None:
+def shapes_to_gammas(rng: Stream, values: Singles, count: int) -> None:
     """Replace each of the first `count` values by a gamma variate of that shape."""
     for start in range(0, count, WIDTH):
         store(values, start, gammas(rng, where(lane_numbers() < count - start, load(values, start), 100.0)))
 
 
 @kernel()
-def normal_tail(rng: Generator, lower: float, upper: float) -> float:
+def normal_tail(rng: Stream, lower: float, upper: float) -> float:
     """A standard normal in (lower, upper], for any lower > 0 however far out, by rejection from an exponential."""
     reach = -math.expm1(-lower * (upper - lower))
     while True:

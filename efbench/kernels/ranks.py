@@ -1,19 +1,29 @@
 """The Mann-Whitney count and its variances, for complete data."""
 
+from typing import NamedTuple
+
 from efbench.arrays import Floats
 from efbench.kernels.jit import kernel
 from efbench.kernels.tally import EVENTS_X, EVENTS_Y, RISK_X, RISK_Y, has_ties, tally, unpack
 
 
-@kernel()
-def placement_sums(keys: Floats, n_x: int, table: Floats, sums: Floats) -> None:
-    """For each row: U, each arm's sum of squared deviations of its placements, and the sum of t³ − t over ties.
+class PlacementSums(NamedTuple):
+    """For each data set. An X's placement counts the Ys above it and a Y's the Xs below it, ties by half."""
 
-    An X's placement counts the Ys above it and a Y's the Xs below it, ties by half. Either arm's sum to U.
-    """
+    pairs: Floats
+    """Mann and Whitney's U, to which either arm's placements sum."""
+    squares_x: Floats
+    squares_y: Floats
+    """Of the placements' deviations from their mean."""
+    ties: Floats
+    """The sum of t³ − t over groups of t tied values."""
+
+
+@kernel()
+def placement_sums(keys: Floats, n_x: int, table: Floats, sums: PlacementSums) -> None:
     for row in range(keys.shape[0]):
         found = _with_ties(keys[row], n_x, table) if has_ties(keys[row]) else _without_ties(keys[row], n_x)
-        sums[0, row], sums[1, row], sums[2, row], sums[3, row] = found
+        sums.pairs[row], sums.squares_x[row], sums.squares_y[row], sums.ties[row] = found
 
 
 @kernel(inline=True)

@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 from efbench.arrays import Floats
-from efbench.kernels.allocation import Mixture, Rows
+from efbench.kernels.allocation import Atoms, Observations
 from efbench.kernels.jit import kernel
-from efbench.kernels.random import Generator, normals
+from efbench.kernels.random import Stream, normals
 from efbench.kernels.simd import lane
 
 
@@ -27,7 +27,9 @@ class Regression(NamedTuple):
 
 
 @kernel()
-def draw_coefficients(rng: Generator, model: Regression, rows: tuple[Rows, Rows], x: Mixture, y: Mixture) -> None:
+def draw_coefficients(
+    rng: Stream, model: Regression, rows: tuple[Observations, Observations], x: Atoms, y: Atoms
+) -> None:
     """The conjugate normal draw, given labels and atoms, found as a step from the current β."""
     p = model.beta.size
     factor, step = model.work[:p], model.work[p]
@@ -53,7 +55,7 @@ def draw_coefficients(rng: Generator, model: Regression, rows: tuple[Rows, Rows]
 
 
 @kernel(inline=True)
-def _solve_with_noise(rng: Generator, matrix: Floats, vector: Floats) -> None:
+def _solve_with_noise(rng: Stream, matrix: Floats, vector: Floats) -> None:
     """Replace b by a draw from N(A⁻¹ b, A⁻¹), and A by its Cholesky factor."""
     p = vector.size
     for i in range(p):
@@ -72,7 +74,7 @@ def _solve_with_noise(rng: Generator, matrix: Floats, vector: Floats) -> None:
 
 
 @kernel(inline=True)
-def _shift_rows(rows: Rows, covariates: Floats, ends: Floats, beta: Floats, step: Floats) -> None:
+def _shift_rows(rows: Observations, covariates: Floats, ends: Floats, beta: Floats, step: Floats) -> None:
     for row in range(rows.n):
         fitted, moved = 0.0, 0.0
         for i in range(beta.size):

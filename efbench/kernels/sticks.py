@@ -9,7 +9,7 @@ import math
 
 from efbench.arrays import Singles
 from efbench.kernels.jit import kernel
-from efbench.kernels.random import Generator, uniform, uniforms
+from efbench.kernels.random import Stream, uniform, uniforms
 from efbench.kernels.simd import WIDTH, lane
 from efbench.kernels.special import exp2, log2
 
@@ -20,7 +20,7 @@ ROOM = 2 * MAX_ATOMS + 40
 
 
 @kernel(inline=True)
-def dirichlet(rng: Generator, weight: Singles, variates: Singles, occupied: int, alpha: float) -> float:
+def dirichlet(rng: Stream, weight: Singles, variates: Singles, occupied: int, alpha: float) -> float:
     """Set w_1..w_k and return log w_0, from gamma variates of shapes n_1..n_k, α + 1.
 
     α given w_0 is Gamma(shape + k, rate − log w_0): w_0 is Escobar and West's auxiliary variable.
@@ -38,7 +38,7 @@ def dirichlet(rng: Generator, weight: Singles, variates: Singles, occupied: int,
 
 
 @kernel()
-def break_sticks(rng: Generator, weight: Singles, occupied: int, rest: float, alpha: float, n: int) -> int:
+def break_sticks(rng: Stream, weight: Singles, occupied: int, rest: float, alpha: float, n: int) -> int:
     """Spread the mass `rest` over fresh atoms after the occupied ones; returns the number of atoms in all."""
     negligible = TOLERANCE / max(n, 25)
     size = occupied

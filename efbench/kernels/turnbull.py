@@ -8,10 +8,10 @@ from efbench.kernels.tally import tied
 
 
 @kernel(allocates=True)
-def find_cells(ends: Floats, order: Ints, first: Ints, stop: Ints, left: Floats, right: Floats) -> int:
-    """Find the cells (left, right] in which a lower end is next followed by an upper end; return their number.
+def find_bins(ends: Floats, order: Ints, first: Ints, stop: Ints, left: Floats, right: Floats) -> int:
+    """Find the bins (left, right] in which a lower end is next followed by an upper end; return their number.
 
-    `ends` holds n lower ends and then their upper ends, and `order` sorts it. Observation i covers the cells from
+    `ends` holds n lower ends and then their upper ends, and `order` sorts it. Observation i covers the bins from
     `first[i]` up to, but not including, `stop[i]`.
     """
     n = first.size
@@ -19,40 +19,40 @@ def find_cells(ends: Floats, order: Ints, first: Ints, stop: Ints, left: Floats,
     run_of[order[0]] = 0
     for k in range(1, 2 * n):
         run_of[order[k]] = run_of[order[k - 1]] + (not tied(ends[order[k - 1]], ends[order[k]]))
-    cells, begin, opened, is_open = 0, 0, 0.0, False
+    bins, begin, opened, is_open = 0, 0, 0.0, False
     while begin < 2 * n:
         value, end, closes = ends[order[begin]], begin, False
-        # Within a run of equal ends, exact values open a cell, upper ends close it, and other lower ends open the next.
+        # Within a run of equal ends, exact values open a bin, upper ends close it, and other lower ends open the next.
         while end < 2 * n and run_of[order[end]] == run_of[order[begin]]:
             i = order[end]
             if i >= n:
                 closes = True
             elif run_of[i] == run_of[i + n]:
-                first[i], opened, is_open = cells, value, True
+                first[i], opened, is_open = bins, value, True
             end += 1
         if closes and is_open:
-            left[cells], right[cells], is_open = opened, value, False
-            cells += 1
+            left[bins], right[bins], is_open = opened, value, False
+            bins += 1
         for k in range(begin, end):
             i = order[k]
             if i >= n:
-                stop[i - n] = cells
+                stop[i - n] = bins
             elif run_of[i] != run_of[i + n]:
-                first[i], opened, is_open = cells, value, True
+                first[i], opened, is_open = bins, value, True
         begin = end
-    return cells
+    return bins
 
 
 @kernel(allocates=True)
-def merge_spans(first: Ints, stop: Ints, cells: int, spans: Ints, counts: Floats) -> int:
+def merge_spans(first: Ints, stop: Ints, bins: int, spans: Ints, counts: Floats) -> int:
     """Write each distinct pair (first, stop) to a row of `spans`, with its count; return their number."""
-    head, slot, following = np.empty(cells + 1, np.int64), np.empty(cells + 1, np.int64), np.empty(first.size, np.int64)
-    for j in range(cells + 1):
+    head, slot, following = np.empty(bins + 1, np.int64), np.empty(bins + 1, np.int64), np.empty(first.size, np.int64)
+    for j in range(bins + 1):
         head[j] = slot[j] = -1
     for i in range(first.size):
         following[i], head[first[i]] = head[first[i]], i
     size = 0
-    for j in range(cells):
+    for j in range(bins):
         i, own_start = head[j], size
         while i >= 0:
             if slot[stop[i]] < own_start:

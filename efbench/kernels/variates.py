@@ -10,7 +10,7 @@ from efbench.kernels.jit import kernel
 _LAYERS = 256
 _TAIL = 3.6541528853610088
 """Where the tail starts when 256 layers of equal area cover the half-normal curve."""
-State = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
+Sfc64 = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
 
 
 def _layer_widths() -> Floats:
@@ -29,7 +29,7 @@ _HEIGHTS = np.exp(-(_WIDTHS**2) / 2)
 
 
 @kernel(inline=True)
-def _sfc64(state: State) -> tuple[np.uint64, State]:
+def _sfc64(state: Sfc64) -> tuple[np.uint64, Sfc64]:
     a, b, c, counter = state
     bits = a + b + counter
     rotated = (c << np.uint64(24)) | (c >> np.uint64(40))
@@ -37,13 +37,13 @@ def _sfc64(state: State) -> tuple[np.uint64, State]:
 
 
 @kernel(inline=True)
-def _uniform(state: State) -> tuple[float, State]:
+def _uniform(state: Sfc64) -> tuple[float, Sfc64]:
     bits, state = _sfc64(state)
     return float((np.int64(bits >> np.uint64(12)) + 0.5) * 2.0**-52), state
 
 
 @kernel(inline=True)
-def _normal(state: State) -> tuple[float, State]:
+def _normal(state: Sfc64) -> tuple[float, Sfc64]:
     """Marsaglia and Tsang's ziggurat. The layer and the position come from different bits."""
     while True:
         bits, state = _sfc64(state)
@@ -81,11 +81,11 @@ def censor_right(values: Floats, limits: Floats) -> None:
 
 
 @kernel()
-def count_censored(lower: Floats, upper: Floats, counts: Floats) -> None:
+def count_censored(lower: Floats, upper: Floats, inexact: Floats, right: Floats) -> None:
     """For each row, how many observations are not exact, and how many are right-censored."""
     for row in range(lower.shape[0]):
-        inexact = right = 0
+        not_exact = open_above = 0
         for i in range(lower.shape[1]):
-            inexact += lower[row, i] != upper[row, i]
-            right += upper[row, i] == np.inf
-        counts[0, row], counts[1, row] = inexact, right
+            not_exact += lower[row, i] != upper[row, i]
+            open_above += upper[row, i] == np.inf
+        inexact[row], right[row] = not_exact, open_above

@@ -32,11 +32,6 @@ def mark_uninformative(results: Results, rows: Any) -> None:
     results.statistic[rows], results.pvalue[rows], results.status[rows] = 0, 1, Status.UNINFORMATIVE
 
 
-def mark_failed(results: Results, row: int, reason: str) -> None:
-    results.put(row, Results.of(1, status=Status.FAILED))
-    results.errors[row] = reason
-
-
 def wald_interval(estimate: Floats, variance: Floats, level: float) -> tuple[Floats, Floats]:
     margin = ndtri((1 + level) / 2) * np.sqrt(variance)
     return estimate - margin, estimate + margin

@@ -2,20 +2,22 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from efbench.arrays import Bools, Floats, Seeds
-from efbench.data.sample import Censoring, Sample
+from efbench.arrays import Bools, Floats, Ints, Seeds
+from efbench.data.arms import TwoArms
+from efbench.data.resolution import Resolutions
+from efbench.data.sample import Censoring
 from efbench.errors import InputError, unknown
+from efbench.estimands.contract import Estimand
 from efbench.options import Options
 
 Alternative = Literal["two-sided", "less", "greater"]
-PRECEDENCE = "precedence"
 
 
 class Status(IntEnum):
@@ -33,7 +35,18 @@ class Rule(IntEnum):
     POSTERIOR = 2
     PERMUTATION = 3
     POOLED = 4
-    """Still to be derived, from the `permuted` statistics of the whole cell."""
+    """Still to be derived, from a permutation null that many data sets share."""
+
+
+class Sharing(Enum):
+    """Whose permutations make up a data set's null."""
+
+    NONE = auto()
+    """Its own."""
+    ONE_EACH = auto()
+    """The data sets are replicates of one continuous scenario, and each adds one permutation to the cell's pool."""
+    LATER = auto()
+    """The caller makes the null, once it has seen every statistic."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +56,7 @@ class Request:
     """One per data set. A method draws on no other randomness."""
     alpha: float = 0.05
     """The smallest level at which the p-value will be judged; it sets the default number of draws and permutations."""
-    poolable: bool = False
-    """The data sets are replicates of one continuous scenario, so they may share a permutation null."""
+    sharing: Sharing = Sharing.NONE
 
     def __getitem__(self, rows: Any) -> "Request":
         return replace(self, seeds=self.seeds[rows])
@@ -69,7 +81,7 @@ class Results:
     status: NDArray[np.int8]
     rule: NDArray[np.int8]
     edges: dict[int, Floats] = field(default_factory=dict)
-    """By row, where visits limit the resolution: the precedence is over the cells between these, open at both ends."""
+    """By row, where visits limit the resolution: the precedence is over the bins between these, open at both ends."""
     errors: dict[int, str] = field(default_factory=dict)
     """By row, the traceback or reason of a failure."""
 
@@ -80,6 +92,17 @@ class Results:
         for name, values in columns.items():
             getattr(results, name)[:] = values
         return results
+
+    @classmethod
+    def failure(cls, reason: str) -> "Results":
+        """Of one data set."""
+        results = cls.of(1, status=Status.FAILED)
+        results.errors[0] = reason
+        return results
+
+    @property
+    def resolutions(self) -> Resolutions:
+        return Resolutions(self.floor, self.horizon, self.edges)
 
     def put(self, row: int, single: "Results") -> None:
         """Copy the results of one data set into `row`."""
@@ -93,11 +116,13 @@ class Method(Options):
 
     name: ClassVar[str]
     takes: ClassVar[Censoring] = Censoring.NONE
-    estimand: ClassVar[str | None] = None
+    estimand: ClassVar[Estimand | None] = None
     revision: ClassVar[str] = "1"
     """Changes whenever the results do, so that a store never mixes old and new ones."""
     permutation_only: ClassVar[bool] = False
     """The statistic has no reference distribution of its own, and no natural zero."""
+    assumes_direction: ClassVar[bool] = False
+    """One-sided, its estimate cannot fall on the other side of the null value."""
 
     level: float = Field(default=0.95, gt=0, lt=1, description="The interval's coverage.")
     calibration: Literal["auto", "none", "permutation"] = Field(
@@ -106,25 +131,31 @@ class Method(Options):
     permutations: int | None = Field(default=None, ge=1, le=10_000_000, description="The most permutations to try.")
     pooling: bool = Field(default=True, description="Let a study's replicates share one permutation null.")
 
-    def prepare(self, x: Sample, y: Sample) -> tuple[Sample, Sample]:
-        """The batches as the test is to see them, before they are evaluated or permuted."""
-        return x, y
+    def prepare(self, arms: TwoArms) -> TwoArms:
+        """The batch as the test is to see it, before it is evaluated or permuted."""
+        return arms
 
     @abstractmethod
-    def evaluate(self, x: Sample, y: Sample, request: Request) -> Results:
-        """Test each row of two batches. A row's result must not depend on the other rows."""
+    def evaluate(self, arms: TwoArms, request: Request) -> Results:
+        """Test each data set of a batch. One's result must not depend on the others."""
 
-    def statistics(self, x: Sample, y: Sample, request: Request) -> Floats:
-        """The studentised statistics that a permutation test compares, for permutations of one data set."""
-        return self.evaluate(x, y, request).statistic
+    def statistics(self, arms: TwoArms, orders: Ints, request: Request) -> Floats:
+        """What a permutation test compares: one data set's studentised statistic under each order of its subjects."""
+        # One seed throughout makes a Monte Carlo statistic a function of the data alone, so equal data sets tie.
+        same_seed = replace(request, seeds=np.repeat(request.seeds, len(orders)))
+        return self.batch_statistics(arms.relabelled(orders), same_seed)
 
-    def is_costly(self, x: Sample, y: Sample) -> bool:
+    def batch_statistics(self, arms: TwoArms, request: Request) -> Floats:
+        """`evaluate`'s statistics alone, for a method that has a shorter way to them."""
+        return self.evaluate(arms, request).statistic
+
+    def is_costly(self, arms: TwoArms) -> bool:
         """Whether a statistic on this data set takes milliseconds, so that permutations are to be spared."""
         return False
 
-    def too_sparse(self, x: Sample, y: Sample) -> Bools:
-        """The rows on which the test's own rule would not hold its size."""
-        return np.zeros(len(x.lower), dtype=bool)
+    def too_sparse(self, arms: TwoArms) -> Bools:
+        """The data sets on which the test's own rule would not hold its size."""
+        return np.zeros(arms.batch_size, dtype=bool)
 
 
 def check_alternative(alternative: str) -> None:

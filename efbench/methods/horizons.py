@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import ValidatorFunctionWrapHandler, WrapValidator
 
 from efbench.arrays import Floats
+from efbench.data.arms import TwoArms
 from efbench.data.resolution import default_horizons
-from efbench.data.sample import Sample
 
 
 def _read_horizon(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
@@ -20,11 +20,11 @@ def _read_horizon(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
 Horizon = Annotated[float | Literal["auto", "none"] | None, WrapValidator(_read_horizon)]
 
 
-def horizons_of(horizon: Horizon, x: Sample, y: Sample) -> Floats:
+def horizons_of(horizon: Horizon, arms: TwoArms) -> Floats:
     """Each row's horizon; inf where it has none."""
     if horizon == "auto":
-        return default_horizons(x, y)
-    return np.full(len(x.lower), np.inf if horizon == "none" else horizon)
+        return default_horizons(arms)
+    return np.full(arms.batch_size, np.inf if horizon == "none" else horizon)
 
 
 def stated(horizons: Floats) -> Floats:

@@ -10,11 +10,12 @@ from pydantic import create_model
 from scipy.special import ndtri
 
 from efbench.arrays import Floats
+from efbench.data.arms import TwoArms
 from efbench.data.sample import Censoring, Sample
 from efbench.errors import InputError, unknown
-from efbench.methods.asymptotic import mark_failed
+from efbench.estimands.contract import estimand_called
+from efbench.methods.built_in import built_in_class
 from efbench.methods.contract import Alternative, Method, Request, Results
-from efbench.methods.registry import BUILT_IN
 from efbench.plugins import Plugin, register
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -49,7 +50,7 @@ def method(
             raise InputError(f"@efbench.method takes keywords only, as in name={function!r}")
         _options(function)
         chosen = name or function.__name__.replace("_", "-")
-        if chosen in BUILT_IN:
+        if built_in_class(chosen):
             raise InputError(f"{chosen!r} is a built-in method; give the plug-in another name")
         register("method", function, chosen, takes=takes, estimand=estimand)
         return function
@@ -62,27 +63,27 @@ class PluginMethod(Method):
     wanted: ClassVar[tuple[str, ...]]
     """The function's parameters after the arms."""
 
-    def evaluate(self, x: Sample, y: Sample, request: Request) -> Results:
+    def evaluate(self, arms: TwoArms, request: Request) -> Results:
         results = Results.of(len(request.seeds))
         for row, seed in enumerate(request.seeds):
-            answer = _read_answer(self._call(x[row], y[row], request.alternative, seed), self.name)
+            answer = _read_answer(self._call(arms.x[row], arms.y[row], request.alternative, seed), self.name)
             pvalue, statistic = answer.get("pvalue", np.nan), answer.get("statistic")
             if "pvalue" in answer and request.alternative != "two-sided" and "alternative" not in self.wanted:
                 raise InputError(f"{self.name} has no `alternative` parameter, so it cannot be one-sided")
             if "pvalue" not in answer and self.calibration != "permutation":
                 raise InputError(f"{self.name} gives no p-value; use it with `calibration: permutation`")
             if statistic is None:
-                statistic = _equivalent_z(pvalue, x[row], y[row], request.alternative)
+                statistic = _equivalent_z(pvalue, arms.x[row], arms.y[row], request.alternative)
             results.pvalue[row], results.statistic[row] = pvalue, statistic
             results.estimate[row] = answer.get("estimate", np.nan)
             results.lower[row], results.upper[row] = answer.get("interval", (np.nan, np.nan))
             if "pvalue" in answer and not 0 <= pvalue <= 1:
-                mark_failed(results, row, f"{self.name} gave the p-value {pvalue}")
+                results.put(row, Results.failure(f"{self.name} gave the p-value {pvalue}"))
             elif np.isnan(statistic):
-                mark_failed(results, row, f"{self.name} gave the statistic nan")
+                results.put(row, Results.failure(f"{self.name} gave the statistic nan"))
         return results
 
-    def is_costly(self, x: Sample, y: Sample) -> bool:
+    def is_costly(self, arms: TwoArms) -> bool:
         return True
 
     def _call(self, x: Sample, y: Sample, alternative: Alternative, seed: np.uint64) -> Any:
@@ -101,7 +102,8 @@ def plugin_class(plugin: Plugin, revision: str | None = None) -> type[Method]:
     summary = inspect.getdoc(plugin.function) or "A plug-in."
     made = create_model("PluginMethod", __base__=PluginMethod, __doc__=summary, **_options(plugin.function))
     made.plugin, made.name, made.revision = plugin, plugin.name, revision or plugin.revision
-    made.takes, made.estimand = _TAKES[plugin.settings["takes"]], plugin.settings["estimand"]
+    made.takes = _TAKES[plugin.settings["takes"]]
+    made.estimand = estimand_called(plugin.settings["estimand"]) if plugin.settings["estimand"] else None
     made.wanted = tuple(parameter.name for parameter in _keywords(plugin.function))
     return made
 

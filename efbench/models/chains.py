@@ -1,44 +1,27 @@
 """Run a mixture sampler, in slices short enough for Ctrl-C to be heard."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from efbench.arrays import Floats
 from efbench.data.sample import Sample
 from efbench.errors import InputError
-from efbench.kernels.allocation import Rows, new_rows
+from efbench.kernels.allocation import Observations, new_observations
 from efbench.kernels.mixtures import Draws
-from efbench.models.laws import NormalMixtures
+from efbench.kernels.records import Trace
+from efbench.models.contract import Length
 from efbench.models.scale import inner_points
 
 _ROWS_PER_SLICE = 5_000_000
 _USUAL_ATOMS = 20
 
-Advance = Callable[[tuple[Draws, ...], Floats, int, int, int], int]
+Advance = Callable[[tuple[Draws, ...], Trace, int, int, int], int]
 """A sampler with its data and state bound: (draws, trace, first, stop, thin) → where it stopped."""
 
 
-@dataclass(frozen=True)
-class Length:
-    draws: int
-    warmup: int
-    """In sweeps."""
-    thin: int = 1
-
-
-class Chain(NamedTuple):
-    x: NormalMixtures
-    y: NormalMixtures
-    parameters: dict[str, Floats]
-    """On the transformed scale."""
-
-
-def rows_of(standardised: Sample) -> Rows:
+def observations_of(standardised: Sample) -> Observations:
     """Censored rows must come first."""
-    return new_rows(standardised.lower, standardised.upper, np.nan_to_num(inner_points(standardised)))
+    return new_observations(standardised.lower, standardised.upper, np.nan_to_num(inner_points(standardised)))
 
 
 def sampler_order(standardised: Sample) -> np.ndarray:
@@ -46,10 +29,10 @@ def sampler_order(standardised: Sample) -> np.ndarray:
     return np.lexsort((standardised.upper, standardised.lower, standardised.exact))
 
 
-def run_chain(advance: Advance, arms: int, parameters: int, n: int, length: Length) -> tuple[tuple[Draws, ...], Floats]:
-    """The mixtures of each of the sampler's `arms`, and a column of its trace for each of its `parameters`."""
+def run_chain(advance: Advance, arms: int, fields: np.dtype, n: int, length: Length) -> tuple[tuple[Draws, ...], Trace]:
+    """The mixtures of each of the sampler's `arms`, and its trace, which has these `fields`."""
     draws = tuple(_new_draws(length.draws, _USUAL_ATOMS * length.draws) for _ in range(arms))
-    trace = np.empty((length.draws, parameters))
+    trace = np.empty(length.draws, fields)
     sweeps = max(1, _ROWS_PER_SLICE // (n + 500))
     # A warm-up slice writes draw 0, which the next slice writes again.
     slices = [(0, 1, min(sweeps, length.warmup - done)) for done in range(0, length.warmup, sweeps)]

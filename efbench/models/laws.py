@@ -26,6 +26,12 @@ class NormalMixtures:
     draws: Draws
     scale: Scale
 
+    @classmethod
+    def of(cls, weight: Floats, mean: Floats, sd: Floats, scale: Scale) -> "NormalMixtures":
+        """From arrays of shape (draws, atoms), on the standardised scale."""
+        columns = (np.append(column, np.zeros(WIDTH)).astype(np.float32) for column in (weight, mean, sd))
+        return cls(Draws(np.arange(0, weight.size + 1, weight.shape[1]), *columns), scale)
+
     def __len__(self) -> int:
         return self.draws.starts.size - 1
 

@@ -12,10 +12,10 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri_exp, softmax
 
 from efbench.arrays import Floats
+from efbench.data.arms import TwoArms
 from efbench.data.resolution import default_floors, default_horizons
 from efbench.data.sample import Sample
-from efbench.models.chains import Chain
-from efbench.models.mixture import Mixture
+from efbench.models.mixture import MixtureChain, MixtureModel
 
 Pairing = Literal["rank", "atom"]
 _ROW_DRAWS = 500_000
@@ -35,7 +35,7 @@ class PredictiveLoss(NamedTuple):
         return sum(self)
 
 
-class _Law(NamedTuple):
+class _Draw(NamedTuple):
     """One draw of an arm's mixture, and each of its rows' z′β."""
 
     weight: Floats
@@ -44,7 +44,7 @@ class _Law(NamedTuple):
     fitted: Floats
 
 
-def predictive_loss(mixture: Mixture, chains: list[Chain], n_x: int, pairing: Pairing) -> PredictiveLoss:
+def predictive_loss(mixture: MixtureModel, chains: list[MixtureChain], n_x: int, pairing: Pairing) -> PredictiveLoss:
     terms = []
     for arm, rows in enumerate([slice(n_x), slice(n_x, None)]):
         laws, observed = _laws(mixture, chains, arm, rows), mixture.observations[rows]
@@ -54,8 +54,8 @@ def predictive_loss(mixture: Mixture, chains: list[Chain], n_x: int, pairing: Pa
     return PredictiveLoss(*(np.transpose(terms).ravel() * mixture.scale.spread**2).tolist())
 
 
-def _laws(mixture: Mixture, chains: list[Chain], arm: int, rows: slice) -> Iterator[_Law]:
-    n, draws = mixture.original.n, len(chains[0].x)
+def _laws(mixture: MixtureModel, chains: list[MixtureChain], arm: int, rows: slice) -> Iterator[_Draw]:
+    n, draws = mixture.pooled.n, len(chains[0].x)
     chosen = np.unique(np.linspace(0, draws - 1, np.clip(_ROW_DRAWS // n, 100, 1000) // len(chains) + 1).astype(int))
     for chain in chains:
         starts, *columns = (chain.y if arm else chain.x).draws
@@ -64,18 +64,18 @@ def _laws(mixture: Mixture, chains: list[Chain], arm: int, rows: slice) -> Itera
             for name, column in mixture.covariates.items():
                 fitted += chain.parameters[f"beta[{name}]"][draw] * (column - column.mean()) / mixture.scale.spread
             weight, mean, sd = (column[starts[draw] : starts[draw + 1]].astype(np.float64) for column in columns)
-            yield _Law(weight, mean, sd, fitted[rows])
+            yield _Draw(weight, mean, sd, fitted[rows])
 
 
-def _limits(mixture: Mixture, rows: slice) -> Floats:
+def _limits(mixture: MixtureModel, rows: slice) -> Floats:
     """The arm's own floor and horizon, past which the data cannot judge a model; at most one range beyond the data."""
-    arm = mixture.original[rows]
-    limits = mixture.scale.standardised(np.sort([default_floors(arm, arm), default_horizons(arm, arm)]))
+    alone = TwoArms(mixture.pooled[rows], mixture.pooled[rows])
+    limits = mixture.scale.standardised(np.sort([default_floors(alone), default_horizons(alone)]))
     low, high = mixture.typical[[0, -1]]
     return np.asarray(np.clip(limits, 2 * low - high, 2 * high - low))
 
 
-def _by_rank(laws: Iterator[_Law], observed: Sample, limits: Floats) -> tuple[float, float]:
+def _by_rank(laws: Iterator[_Draw], observed: Sample, limits: Floats) -> tuple[float, float]:
     """In each draw the censored observations take values from their conditional laws."""
     rng, censored = np.random.default_rng(0), ~observed.exact
     gaps, replicates = [], []
@@ -90,7 +90,7 @@ def _by_rank(laws: Iterator[_Law], observed: Sample, limits: Floats) -> tuple[fl
     return float((np.mean(gaps, axis=0) ** 2).sum()), float(np.var(replicates, axis=0).sum())
 
 
-def _by_atom(laws: Iterator[_Law], observed: Sample) -> tuple[float, float]:
+def _by_atom(laws: Iterator[_Draw], observed: Sample) -> tuple[float, float]:
     """A censored observation counts as the point of its interval that is nearest to its replicate's mean."""
     moments = []
     for law in laws:
@@ -102,13 +102,13 @@ def _by_atom(laws: Iterator[_Law], observed: Sample) -> tuple[float, float]:
     )
 
 
-def _ends(law: _Law, rows: Sample) -> tuple[Floats, Floats]:
+def _ends(law: _Draw, rows: Sample) -> tuple[Floats, Floats]:
     """Both ends of each row, in standard deviations from each atom."""
     low, high = (((end - law.fitted)[:, None] - law.mean) / law.sd for end in (rows.lower, rows.upper))
     return low, high
 
 
-def _shares(law: _Law, rows: Sample) -> Floats:
+def _shares(law: _Draw, rows: Sample) -> Floats:
     """Each row's chance of belonging to each atom."""
     low, high = _ends(law, rows)
     log_likelihood = -(low**2) / 2 - np.log(law.sd)
@@ -117,7 +117,7 @@ def _shares(law: _Law, rows: Sample) -> Floats:
     return np.asarray(softmax(np.log(law.weight) + log_likelihood, axis=1))
 
 
-def _impute(rng: np.random.Generator, law: _Law, rows: Sample) -> Floats:
+def _impute(rng: np.random.Generator, law: _Draw, rows: Sample) -> Floats:
     atoms = (_shares(law, rows).cumsum(axis=1)[:, :-1] < rng.random((rows.n, 1))).sum(axis=1)
     low, high = (end[np.arange(rows.n), atoms] for end in _ends(law, rows))
     outer, inner = _log_tails(low, high)

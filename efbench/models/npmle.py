@@ -21,22 +21,22 @@ class Npmle:
 
 
 class Fits(NamedTuple):
-    """The NPMLE of each row of a batch, on Turnbull's cells (left, right]."""
+    """The NPMLE of each row of a batch, on Turnbull's bins (left, right]."""
 
     first: Ints
     stop: Ints
-    """An observation covers the cells from `first` up to, but not including, `stop`."""
+    """An observation covers the bins from `first` up to, but not including, `stop`."""
     left: Floats
     right: Floats
     cdf: Floats
-    """The mass below each cell; 1 from the row's last cell on."""
-    cells: Ints
+    """The mass below each bin; 1 from the row's last bin on."""
+    bins: Ints
 
 
 def npmle(sample: Sample) -> Npmle:
     """Fit one data set of exact, left-, right- and interval-censored values, until the optimality conditions hold."""
-    first, stop, left, right, cdf, cells = (column[0] for column in npmle_rows(sample[None]))
-    mass = np.diff(cdf[: cells + 1])
+    first, stop, left, right, cdf, bins = (column[0] for column in npmle_rows(sample[None]))
+    mass = np.diff(cdf[: bins + 1])
     held = np.flatnonzero(mass > NO_MASS)
     log_likelihood = float(np.log(cdf[stop] - cdf[first]).sum())
     return Npmle(left[held], right[held], mass[held] / mass[held].sum(), log_likelihood)
@@ -49,6 +49,6 @@ def npmle_rows(batch: Sample) -> Fits:
     left, right = np.empty((2, rows, n))
     fits = Fits(first, stop, left, right, np.ones((rows, n + 1)), np.empty(rows, np.int64))
     fit_rows(ends, np.argsort(ends, axis=1), *fits)
-    if not fits.cells.all():
+    if not fits.bins.all():
         raise ArithmeticError("the NPMLE did not converge")
     return fits

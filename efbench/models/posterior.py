@@ -1,7 +1,6 @@
-"""A fitted model, and its functionals: written once for all four models."""
+"""A fitted model, and its functionals: written once for all models."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,14 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from efbench import display
 from efbench.arrays import Floats
+from efbench.data.arms import TwoArms
 from efbench.data.resolution import Resolution
-from efbench.data.sample import Sample
 from efbench.errors import InputError
+from efbench.estimands.precedence import PRECEDENCE
+from efbench.models.contract import Chain, Model
 from efbench.models.diagnostics import Diagnostics, diagnose
 from efbench.models.laws import Laws
 
 Pair = tuple[Floats, Floats]
+
+_FINE_BINS = 256
+_ROUNDING = 1e-6
 
 
 class Band(NamedTuple):
@@ -38,34 +43,47 @@ def band(draws: Floats, level: float = 0.95) -> Band:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Posterior(ABC):
+class Posterior:
     """Every functional has shape (chains, draws), then that of its grid, and is on the data's own scale.
 
     Curves and quantiles come as a pair, for X and for Y. `efbench.band` summarises any of them.
     """
 
-    model: str
-    x: Sample
-    y: Sample
-    transform: str
-    prior: dict[str, Any]
-    """As used, with every default filled in."""
-    chains: int
-    draws: int
-    parameters: dict[str, Floats]
-    """Hyperparameters and coefficients by name, on the transformed scale."""
-
-    @abstractmethod
-    def _blocks(self) -> Iterator[tuple[Laws, Laws]]:
-        """The drawn distributions of both arms, a block of draws at a time, chain after chain."""
-
-    @abstractmethod
-    def _precedence(self, resolution: Resolution) -> Floats: ...
+    fitted: Model
+    arms: TwoArms
+    sampled: Sequence[Chain]
 
     @property
-    @abstractmethod
-    def _cells(self) -> Floats | None:
-        """The edges of the cells within which values are tied, if the distributions are discrete."""
+    def model(self) -> str:
+        return self.fitted.name
+
+    @property
+    def transform(self) -> str:
+        return self.fitted.transform
+
+    @property
+    def prior(self) -> dict[str, Any]:
+        """As used, with every default filled in."""
+        return dict(self.fitted.prior.model_dump(exclude_none=True, warnings=False))
+
+    @property
+    def chains(self) -> int:
+        return len(self.sampled)
+
+    @property
+    def draws(self) -> int:
+        return self.sampled[0].draws
+
+    @cached_property
+    def parameters(self) -> dict[str, Floats]:
+        """Hyperparameters and coefficients by name, on the transformed scale."""
+        names = self.sampled[0].parameters
+        return {name: np.array([chain.parameters[name] for chain in self.sampled]) for name in names}
+
+    @property
+    def coefficients(self) -> dict[str, Floats]:
+        """Each covariate's effect per unit, on the transformed scale."""
+        return {name: self.parameters[f"beta[{name}]"] for name in self.fitted.covariates}
 
     def precedence(self, horizon: float | None = None, floor: float | None = None) -> Floats:
         """P(X < Y) + ½ P(X = Y). Values above a `horizon` count as tied, and so do those at or below a `floor`."""
@@ -74,7 +92,7 @@ class Posterior(ABC):
         resolution = Resolution(-np.inf if floor is None else floor, np.inf if horizon is None else horizon)
         if not resolution.floor <= resolution.horizon:
             raise InputError(f"the floor ({floor}) must be a number no larger than the horizon ({horizon})")
-        return self._precedence(resolution).reshape(self.chains, self.draws)
+        return self._precedence(resolution)
 
     def cdf(self, grid: ArrayLike) -> Pair:
         return self._per_arm(lambda laws, points: laws.cdf(points), grid)
@@ -107,12 +125,12 @@ class Posterior(ABC):
 
     def roc(self, grid: ArrayLike) -> Floats:
         """P(Y > c) at the cut-offs c where P(X > c) takes the grid's values; straight across ties."""
-        cells = self._cells
+        bins = self.sampled[0].tie_edges(_FINE_BINS)
 
         def curve(x: Laws, y: Laws, rates: Floats) -> Floats:
-            if cells is None:
+            if bins is None:
                 return y.survival(x.quantile(1 - rates))
-            corners = zip(x.survival(cells)[:, ::-1], y.survival(cells)[:, ::-1], strict=True)
+            corners = zip(x.survival(bins)[:, ::-1], y.survival(bins)[:, ::-1], strict=True)
             return np.array([np.interp(rates, np.r_[0, false, 1], np.r_[0, true, 1]) for false, true in corners])
 
         return self._over_grid(curve, _probabilities(grid))
@@ -130,13 +148,21 @@ class Posterior(ABC):
         )
 
     def _repr_html_(self) -> str:
-        from efbench.report.notebook import posterior_html
-
-        return posterior_html(self)
+        return display.as_html(self)
 
     @cached_property
     def _whole_precedence(self) -> Floats:
-        return self._precedence(Resolution()).reshape(self.chains, self.draws)
+        return self._precedence(Resolution())
+
+    def _described(self) -> Sequence[Chain]:
+        """The chains of the subject whom the functionals describe."""
+        return self.sampled
+
+    def _precedence(self, resolution: Resolution) -> Floats:
+        draws = np.array([chain.precedence(resolution, _FINE_BINS) for chain in self._described()])
+        if self.fitted.constraint:  # Where the arms coincide, rounding alone would put half of the draws below ½.
+            draws[np.abs(draws - PRECEDENCE.null) < _ROUNDING] = PRECEDENCE.null
+        return draws
 
     def _monitored(self) -> dict[str, Floats]:
         median_x, median_y = self.quantile(0.5)
@@ -151,7 +177,8 @@ class Posterior(ABC):
         points = np.asarray(grid, dtype=np.float64)
         if np.isnan(points).any():
             raise InputError("the grid holds a NaN")
-        values = np.concatenate([functional(x, y, points.flatten()) for x, y in self._blocks()], axis=-2)
+        blocks = (block for chain in self._described() for block in chain.blocks())
+        values = np.concatenate([functional(x, y, points.flatten()) for x, y in blocks], axis=-2)
         return values.reshape(*values.shape[:-2], self.chains, self.draws, *points.shape)
 
 

@@ -6,9 +6,9 @@ from pydantic import BeforeValidator, Field, PositiveFloat
 
 from efbench.options import Options
 
-Normal = tuple[float, PositiveFloat]
+NormalPair = tuple[float, PositiveFloat]
 """Mean and variance."""
-Gamma = tuple[Annotated[float, Field(ge=0.01)], PositiveFloat]
+GammaPair = tuple[Annotated[float, Field(ge=0.01)], PositiveFloat]
 """Shape and rate; for an inverse gamma, shape and scale."""
 
 
@@ -17,8 +17,8 @@ def _for_both(given: Any) -> Any:
     return (given, given) if one_pair else given
 
 
-Normals = Annotated[tuple[Normal, Normal], BeforeValidator(_for_both)]
-Gammas = Annotated[tuple[Gamma, Gamma], BeforeValidator(_for_both)]
+NormalPairs = Annotated[tuple[NormalPair, NormalPair], BeforeValidator(_for_both)]
+GammaPairs = Annotated[tuple[GammaPair, GammaPair], BeforeValidator(_for_both)]
 
 
 class Prior(Options):
@@ -35,11 +35,11 @@ class DirichletPrior(Prior):
 class MixturePrior(Prior):
     """`ef-dpm`: s² ~ InverseGamma(shape, scale) and m ~ N(centre, s² / kappa), with hyperparameters learned per arm."""
 
-    alpha: Gamma = Field(default=(2.0, 2.0), description="The concentration's gamma prior.")
+    alpha: GammaPair = Field(default=(2.0, 2.0), description="The concentration's gamma prior.")
     centre: float | None = Field(default=None, description="By default the pooled mean.")
-    kappa: Gamma = Field(default=(1.0, 2.0), description="A gamma prior.")
+    kappa: GammaPair = Field(default=(1.0, 2.0), description="A gamma prior.")
     shape: float = Field(default=2.0, ge=0.01)
-    scale: Gamma | None = Field(default=None, description="A gamma prior; by default (1, 2 / pooled variance).")
+    scale: GammaPair | None = Field(default=None, description="A gamma prior; by default (1, 2 / pooled variance).")
 
     def completed(self, mean: float, sd: float) -> Self:
         return self._or_else(centre=mean, scale=(1.0, 2 / sd**2))
@@ -48,11 +48,11 @@ class MixturePrior(Prior):
 class KottasPrior(Prior):
     """`sp-dpm` and `so-dpm`. Each entry is one pair, or a pair for the first process or arm and one for the second."""
 
-    alpha: Gammas = Field(default=((2.0, 2.0), (2.0, 2.0)), description="Gamma.")
-    mu: Normals | None = Field(default=None, description="Normal; by default (centre, (range / 4)²).")
-    tau2: Gammas | None = Field(default=None, description="Inverse gamma; by default (2, (range / 4)²).")
-    sigma2: Gammas | None = Field(default=None, description="Inverse gamma; by default (2, (range / 6)²).")
-    beta: Normal | dict[str, Normal] | None = Field(
+    alpha: GammaPairs = Field(default=((2.0, 2.0), (2.0, 2.0)), description="Gamma.")
+    mu: NormalPairs | None = Field(default=None, description="Normal; by default (centre, (range / 4)²).")
+    tau2: GammaPairs | None = Field(default=None, description="Inverse gamma; by default (2, (range / 4)²).")
+    sigma2: GammaPairs | None = Field(default=None, description="Inverse gamma; by default (2, (range / 6)²).")
+    beta: NormalPair | dict[str, NormalPair] | None = Field(
         default=None, description="Normal, for all coefficients or by name; by default (0, (range / covariate's SD)²)."
     )
 

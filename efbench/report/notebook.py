@@ -3,16 +3,20 @@
 from base64 import b64encode
 from typing import TYPE_CHECKING, Any
 
-from efbench.report.page import render_page
+from efbench.analysis.comparison import Comparison
+from efbench.report.common.page import render_page
 
 if TYPE_CHECKING:
-    from efbench.methods.comparison import Comparison
     from efbench.models.posterior import Posterior
 
 _LEVEL = 0.95
 
 
-def comparison_html(result: "Comparison") -> str:
+def as_html(result: "Comparison | Posterior") -> str:
+    return _comparison_html(result) if isinstance(result, Comparison) else _posterior_html(result)
+
+
+def _comparison_html(result: Comparison) -> str:
     shown = {
         "p-value": f"{result.pvalue:.3g} ({result.rule})",
         "statistic": result.statistic,
@@ -35,14 +39,15 @@ def comparison_html(result: "Comparison") -> str:
     return render_page("notebook.html", title=title, tables=[rows], notes=[note], image=None)
 
 
-def posterior_html(post: "Posterior") -> str:
-    from efbench.report import fit_summary as summary
+def _posterior_html(post: "Posterior") -> str:
+    from efbench.analysis.fit_summary import Limits, estimates, quantities
+    from efbench.report.fit.summary import estimate_table, quantity_names
 
-    limits = summary.Limits.of(post)
-    found = summary.estimates(summary.quantities(post, limits), _LEVEL)
-    tables = [summary.estimate_table(found, _LEVEL, summary.quantity_names(post, ("X", "Y"), limits))]
-    if effects := summary.coefficients(post):
-        tables.append(summary.estimate_table(summary.estimates(effects, _LEVEL), _LEVEL))
+    limits = Limits.of(post)
+    found = estimates(quantities(post, limits), _LEVEL)
+    tables = [estimate_table(found, _LEVEL, quantity_names(post, ("X", "Y"), limits))]
+    if effects := post.coefficients:
+        tables.append(estimate_table(estimates(effects, _LEVEL), _LEVEL))
     problems = "; ".join(post.diagnostics.problems)
     return render_page(
         "notebook.html",
@@ -57,13 +62,13 @@ def _overview(post: "Posterior") -> dict[str, Any]:
     """As an image, since notebooks strip inline SVG from outputs that they do not trust."""
     from matplotlib.figure import Figure
 
-    from efbench.report import plot
-    from efbench.report.style import WIDTH, inline_svg, styled
+    from efbench.report.common.style import WIDTH, inline_svg, styled
+    from efbench.report.fit import plot
 
     with styled():
         figure = Figure(figsize=(WIDTH, 2.4), layout="constrained")
         left, right = figure.subplots(1, 2)
-        (plot.survival if post.x.censoring | post.y.censoring else plot.cdf)(post, left)
+        (plot.survival if post.arms.censoring else plot.cdf)(post, left)
         plot.precedence(post, right)
     data = b64encode(inline_svg(figure, "posterior").encode()).decode()
     return {"alt": "Both arms' curves with credible bands, and the density of the precedence", "data": data}

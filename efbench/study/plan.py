@@ -9,7 +9,7 @@ Value = int | float | str
 
 
 @dataclass(frozen=True)
-class Curve:
+class Outline:
     """A picture of one distribution."""
 
     description: str
@@ -49,10 +49,16 @@ class Cell:
     def is_null(self) -> bool:
         return self.key == self.null
 
+    @property
+    def null_word(self) -> str:
+        """For a table's column of nulls."""
+        return "added" if self.added else "yes" if self.is_null else ""
+
     def describe(self) -> str:
         sizes = f"n = {self.n_x}" if self.n_x == self.n_y else f"n = {self.n_x} and {self.n_y}"
         values = [f"{path} = {value}" for path, value in self.parameters.items()]
-        return ", ".join([self.scenario, sizes, *values, *["null"] * self.is_null])
+        name = ", ".join([self.scenario, sizes, *values])
+        return f"{name}, null" if self.is_null else name
 
 
 @dataclass(frozen=True)
@@ -95,7 +101,7 @@ class Plan:
     scenarios: list[ScenarioPlan]
     cells: list[Cell]
     methods: list[MethodPlan]
-    curves: dict[str, Curve]
+    curves: dict[str, Outline]
     published_source: str | None
     source: str
     """The path of the study file."""

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from efbench.cli import main
-from efbench.report import fit_report
-from efbench.report.style import Picture
+from efbench.report.common.style import Picture
+from efbench.report.fit import page as fit_report
 
 BMT = ["bmt", "--group", "group", "--value", "t1", "--event", "d1", "--x", "AML-high", "--y", "ALL"]
 DATA = ["data.csv", "--group", "g", "--value", "v"]

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from efbench.cli import main
-from efbench.study.bundled import bundled
-from efbench.study.document import Document
+from efbench.io.document import Document
+from efbench.study.spec.bundled import bundled
 from tests.study.studies import SHIFT, write
 
 
@@ -83,7 +83,7 @@ def test_list(efbench):
 
 
 def test_a_new_study_is_valid_and_overwrites_nothing(efbench):
-    from efbench.study.load import load_study
+    from efbench.study.spec.load import load_study
 
     efbench("new mine")
     assert load_study("mine.yaml").plan.name == "mine"

@@ -19,4 +19,4 @@ def design(x, censoring=None, n=(50, 50), y_censoring=None, **effect):
 
 
 def block(made):
-    return made.draw(1, 0, made.block)
+    return made.draw(1, 0, made.block)[0]

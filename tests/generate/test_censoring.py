@@ -29,7 +29,8 @@ def near(share, flags):
 def test_each_interval_holds_its_value_and_is_of_a_declared_kind(scheme):
     rng, observation = np.random.default_rng(1), Observation(x=scheme, y=scheme)
     values = TIMES.draw(rng, (200, 40)), TIMES.draw(rng, (200, 30))
-    for true, seen in zip(values, observation.observe(*map(np.copy, values), rng, TIMES), strict=True):
+    arms = observation.observe(*map(np.copy, values), rng, TIMES)
+    for true, seen in zip(values, (arms.x, arms.y), strict=True):
         assert np.where(seen.exact, seen.lower == true, (seen.lower < true) & (true <= seen.upper)).all()
         assert seen.censoring == observation.x.kinds
 
@@ -37,7 +38,7 @@ def test_each_interval_holds_its_value_and_is_of_a_declared_kind(scheme):
 @given(st.sampled_from(SCHEMES), st.integers(0, 30), st.integers(1, 30))
 def test_a_replicate_does_not_depend_on_its_batch(scheme, start, count):
     made = design(TIMES, scheme, n=(1000, 1000), scale=2)
-    part, whole = made.draw(7, start, start + count), made.draw(7, 0, 60)
+    part, whole = made.draw(7, start, start + count)[0], made.draw(7, 0, 60)[0]
     assert np.array_equal(part.y.upper, whole.y.upper[start : start + count])
 
 
@@ -70,6 +71,9 @@ def test_a_trial_stops_at_its_events():
     batch = block(design(TIMES, {"type": "trial", "accrual": 60, "events": 25}, hazard_ratio=0.5))
     assert (batch.x.exact.sum(axis=1) + batch.y.exact.sum(axis=1) == 25).all()
     assert batch.x.lower.min() == 0  # not yet accrued
+    exits, seen = batch.entry + batch.pooled.lower, batch.pooled.exact
+    date = np.where(seen, exits, 0).max(axis=1, keepdims=True)
+    assert np.allclose(np.where(seen, date, exits), np.maximum(date, batch.entry))
 
 
 def test_a_trial_that_cannot_reach_its_events_sees_all_there_are():

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from efbench.generate.curves import outline
 from efbench.generate.effects import Effect
+from efbench.generate.outline import outline
 from tests.generate.laws import law
 
 DRAWS = 40_000

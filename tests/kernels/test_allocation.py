@@ -3,8 +3,8 @@ import pytest
 from scipy import special, stats
 
 import efbench
-from efbench.kernels.allocation import MIXTURE, allocate, new_rows
-from efbench.kernels.random import new_generator
+from efbench.kernels.allocation import Atoms, allocate, new_observations
+from efbench.kernels.random import new_stream
 from efbench.kernels.sticks import ROOM, TOLERANCE, break_sticks
 from tests.reference.monte_carlo import assert_mean
 
@@ -12,12 +12,12 @@ RARE = 1e-4
 
 
 def allocated(weight, mean, sd, lower, upper, start, n=100_003):
-    mixture = np.zeros(1, MIXTURE)[0]
+    mixture = np.zeros(1, Atoms.dtype)[0]
     mixture["size"] = len(weight)
     for name, values in (("weight", weight), ("mean", mean), ("sd", sd)):
         mixture[name][: len(weight)] = values
-    rows = new_rows(*(np.full(n, float(end)) for end in (lower, upper, start)))
-    allocate(new_generator(1), rows, mixture)
+    rows = new_observations(*(np.full(n, float(end)) for end in (lower, upper, start)))
+    allocate(new_stream(1), rows, mixture)
     return rows.label[:n].astype(int), rows.value[:n].astype(float), mixture
 
 
@@ -47,7 +47,7 @@ def test_imputed_values_against_scipy(lower, upper):
 
 @pytest.mark.parametrize("alpha", [0.01, 1, 10, 300])
 def test_sticks_are_broken_until_the_tolerance_whatever_the_concentration(alpha):
-    rng, weight, n, squares = new_generator(1), np.empty(ROOM, np.float32), 1000, []
+    rng, weight, n, squares = new_stream(1), np.empty(ROOM, np.float32), 1000, []
     for _ in range(2000):
         size = break_sticks(rng, weight, 0, 1.0, float(alpha), n)
         assert weight[size - 1] <= TOLERANCE / n * (1 + 1e-6)

@@ -4,7 +4,7 @@ import pytest
 from scipy import special, stats
 
 from efbench.kernels import special as vector
-from efbench.kernels.random import new_generator, normal_tail, normals, shapes_to_gammas, uniforms
+from efbench.kernels.random import new_stream, normal_tail, normals, shapes_to_gammas, uniforms
 from efbench.kernels.simd import WIDTH, load, store
 from tests.reference.monte_carlo import assert_mean
 
@@ -42,8 +42,8 @@ def _draw_both(rng, out):
 
 def test_uniforms_and_normals_have_their_laws_and_independent_lanes_and_streams():
     first, second = np.empty((2, 2, 400_000), np.float32)
-    _draw_both(new_generator(1, 0), first)
-    _draw_both(new_generator(1, 1), second)
+    _draw_both(new_stream(1, 0), first)
+    _draw_both(new_stream(1, 1), second)
     assert stats.kstest(first[0], "uniform").pvalue > RARE
     assert stats.kstest(first[1], "norm").pvalue > RARE
     columns = np.hstack([first[0].reshape(-1, 2 * WIDTH), second[0].reshape(-1, 2 * WIDTH)])
@@ -54,11 +54,11 @@ def test_uniforms_and_normals_have_their_laws_and_independent_lanes_and_streams(
 @pytest.mark.parametrize("shape", [0.2, 0.99, 1, 2.5, 40, 1e6])
 def test_gammas_against_scipy(shape):
     values = np.full(200_000, shape, np.float32)
-    shapes_to_gammas(new_generator(2), values, values.size)
+    shapes_to_gammas(new_stream(2), values, values.size)
     assert stats.kstest(values.astype(float), stats.gamma(shape).cdf).pvalue > RARE
 
 
 @pytest.mark.parametrize(("lower", "mean"), [(12, 12.082214), (45, 45.022200)])
 def test_far_tails(lower, mean):
-    rng = new_generator(3)
+    rng = new_stream(3)
     assert_mean([normal_tail(rng, float(lower), np.inf) for _ in range(20_000)], mean)

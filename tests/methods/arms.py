@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from efbench import Sample
+from efbench.data.arms import TwoArms
 from efbench.methods.contract import Request
+from efbench.methods.dispatch import run_method
 from efbench.methods.registry import make_method
-from efbench.methods.testing import run_method
 
 
 def times(text, shift=0.0):
@@ -50,4 +51,6 @@ def mixed_rows(rng, size, exact=0.25):
 
 def run(name, x, y, alternative="two-sided", **options):
     """Test two batches, with the same seed for every row."""
-    return run_method(make_method(name, **options), x, y, Request(alternative, np.ones(len(x.lower), np.uint64)))
+    return run_method(
+        make_method(name, **options), TwoArms(x, y), Request(alternative, np.ones(len(x.lower), np.uint64))
+    )

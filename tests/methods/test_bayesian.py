@@ -4,9 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from efbench import InputError, Sample, compare
+from efbench.data.arms import TwoArms
 from efbench.methods.contract import Request, Rule
+from efbench.methods.dispatch import run_method
 from efbench.methods.registry import make_method
-from efbench.methods.testing import run_method
 from tests.reference.monte_carlo import ERRORS
 
 METHODS = ["ef-dp", "ef-dpm", "sp-dpm", "so-dpm"]
@@ -33,7 +34,7 @@ KINDS = ["exact", "discrete", "right", "left", "interval", "mixed"]
 def evaluated(method, x, y, repeats=12):
     """Independent runs on one data set, whose spread is the Monte Carlo error."""
     copies = [Sample(np.tile(arm.lower, (repeats, 1)), np.tile(arm.upper, (repeats, 1))) for arm in (x, y)]
-    return make_method(method).evaluate(*copies, Request("two-sided", np.arange(repeats, dtype=np.uint64)))
+    return make_method(method).evaluate(TwoArms(*copies), Request("two-sided", np.arange(repeats, dtype=np.uint64)))
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -70,9 +71,9 @@ def test_a_row_does_not_depend_on_its_batch(method):
     rows = [[observe(kind, rng.exponential(1, 40), rng) for kind in KINDS] for _ in "xy"]
     x, y = (Sample(np.array([row.lower for row in arm]), np.array([row.upper for row in arm])) for arm in rows)
     test, request = make_method(method, permutations=9), Request("less", np.arange(6, dtype=np.uint64))
-    together = run_method(test, x, y, request)
+    together = run_method(test, TwoArms(x, y), request)
     for row in range(6):
-        alone = run_method(test, x[[row]], y[[row]], request[[row]])
+        alone = run_method(test, TwoArms(x, y)[[row]], request[[row]])
         assert (alone.statistic[0], alone.pvalue[0]) == (together.statistic[row], together.pvalue[row])
 
 
@@ -81,7 +82,7 @@ def test_a_row_does_not_depend_on_its_batch(method):
 def test_the_pvalue_and_the_interval_agree(method, n):
     x, y = np.random.default_rng(3).normal([[[0]], [[2.71 / n**0.5]]], size=(2, 100, n))
     results = run_method(
-        make_method(method), Sample(x, x), Sample(y, y), Request("two-sided", np.arange(100, dtype="u8"))
+        make_method(method), TwoArms(Sample(x, x), Sample(y, y)), Request("two-sided", np.arange(100, dtype="u8"))
     )
     assert set(results.rule) == {Rule.POSTERIOR}
     rejected = results.pvalue <= 0.05
@@ -102,9 +103,11 @@ def test_data_that_say_nothing(method):
 def test_observed_and_permuted_statistics_are_one_function(method, kind):
     """A pooled null is valid only if they are."""
     rng = np.random.default_rng(5)
-    x, y = (observe(kind, rng.exponential(1, 24), rng)[None] for _ in "xy")
+    arms = TwoArms(*(observe(kind, rng.exponential(1, 24), rng) for _ in "xy"))
     test, request = make_method(method, calibration="permutation"), Request("less", np.ones(1, np.uint64))
-    assert test.evaluate(x, y, request).statistic == pytest.approx(test.statistics(x, y, request))
+    orders = arms.random_orders(rng, 1)
+    observed = test.evaluate(arms.relabelled(orders), request).statistic
+    assert observed == pytest.approx(test.statistics(arms, orders, request))
 
 
 def test_small_samples_permute_and_say_so():

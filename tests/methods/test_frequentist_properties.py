@@ -9,14 +9,12 @@ from hypothesis import strategies as st
 
 from efbench import Sample, compare
 from efbench.data.sample import Censoring
-from efbench.methods.registry import BUILT_IN, method_class
+from efbench.methods.built_in import built_in_names
+from efbench.methods.registry import method_class
+from efbench.models.contract import MODELS
 from tests.methods.arms import mixed_rows, run, tied_times, times
 
-NAMES = [
-    name
-    for name, home in BUILT_IN.items()
-    if not home.startswith(("ferguson.", "kottas.")) and (name != "cox" or find_spec("lifelines"))
-]
+NAMES = [name for name in built_in_names() if not MODELS.find(name) and (name != "cox" or find_spec("lifelines"))]
 pytestmark = pytest.mark.parametrize("name", NAMES)
 SEEDS, SIZES = st.integers(0, 2**32), st.tuples(st.integers(2, 30), st.integers(2, 30))
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from efbench import Sample, compare
-from efbench.data.sample import pool
+from efbench.data.arms import TwoArms
 from efbench.methods.contract import Request
 from efbench.methods.registry import make_method
 from tests.methods.arms import cosmesis, mixed_rows
@@ -32,14 +32,14 @@ def test_exact_data_give_the_rank_sum_test():
 @pytest.mark.parametrize("name", R_VALUES)
 def test_one_fit_serves_every_permutation(name):
     rng = np.random.default_rng(2)
-    pooled = mixed_rows(rng, 30)[rng.permuted(np.tile(np.arange(30), (5, 1)), axis=1)]
-    arguments = pooled[:, :12], pooled[:, 12:], Request("two-sided", np.zeros(5, np.uint64))
-    method = make_method(name)
-    assert method.statistics(*arguments) == pytest.approx(method.evaluate(*arguments).statistic)
+    arms, method = TwoArms(mixed_rows(rng, 12), mixed_rows(rng, 18)), make_method(name)
+    orders, request = arms.random_orders(rng, 5), Request("two-sided", np.zeros(5, np.uint64))
+    separately = method.evaluate(arms.relabelled(orders), request).statistic
+    assert method.statistics(arms, orders, request) == pytest.approx(separately)
 
 
 @pytest.mark.parametrize("name", R_VALUES)
 def test_intervals_that_all_overlap_are_uninformative(name):
     x, y = Sample(np.array([1.0, 2]), np.array([8.0, 9])), Sample(np.array([3.0, -np.inf]), np.full(2, np.inf))
-    assert pool(x, y).lower.max() < pool(x, y).upper.min()
+    assert TwoArms(x, y).pooled.lower.max() < TwoArms(x, y).pooled.upper.min()
     assert compare(x, y, name).status == "uninformative"

@@ -3,7 +3,7 @@ import pytest
 from scipy import integrate, stats
 
 from efbench import compare
-from efbench.methods.maxcombo import combined_pvalues
+from efbench.methods.classical.maxcombo import combined_pvalues
 from tests.methods.arms import bone_marrow, times
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import efbench
-from efbench.data.arms import read_arms
+from efbench.io.arms import read_arms
 from tests.reference.appendix_b import appendix_b
 from tests.reference.escobar_west import escobar_west
 from tests.reference.mixtures import dpm_prior_draw, kottas_prior_draw

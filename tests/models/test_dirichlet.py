@@ -6,9 +6,10 @@ from scipy import stats
 
 import efbench
 from efbench import Sample
-from efbench.data.resolution import precedence_over_cells
+from efbench.data.arms import TwoArms
 from efbench.data.risk import empty_table, sorted_keys
-from efbench.kernels.dirichlet import moments
+from efbench.estimands.precedence import precedence_over_bins
+from efbench.kernels.dirichlet import Moments, moments
 from efbench.methods.contract import Request
 from efbench.methods.registry import make_method
 from efbench.models.npmle import npmle
@@ -57,17 +58,18 @@ def test_right_censored_curves_centre_on_kaplan_meier_and_moments_match_draws():
     assert np.isin(post.quantile(0.2)[0], x.lower).all()
     exact, draws = efbench.compare(x, y, "ef-dp", horizon=1.2, rng=1), post.precedence(horizon=1.2)
     assert_mean(draws, exact.estimate)
-    keys, out = sorted_keys(x[None], y[None], np.array([1.2])), np.empty((3, 1))
+    keys, out = sorted_keys(TwoArms(x, y)[None], np.array([1.2])), Moments(*np.empty((3, 1)))
     moments(keys, x.n, empty_table(keys), out)
-    assert_mean((draws - exact.estimate) ** 2, out[1, 0])
+    assert_mean((draws - exact.estimate) ** 2, out.variance[0])
 
 
 def test_the_statistic_has_unit_variance_under_a_null_with_unequal_censoring():
     rng = np.random.default_rng(5)
     times, limits = rng.exponential(1, (4000, 500)), rng.exponential(np.repeat([0.5, 4], [100, 400]), (4000, 500))
     pooled = Sample.right_censored(np.minimum(times, limits), times < limits)
-    request = Request("two-sided", np.zeros(4000, np.uint64))
-    assert_mean(make_method("ef-dp").statistics(pooled[:, :100], pooled[:, 100:], request) ** 2, 1)
+    arms, request = TwoArms(pooled[:, :100], pooled[:, 100:]), Request("two-sided", np.zeros(1, np.uint64))
+    test, unchanged = make_method("ef-dp"), np.arange(500)[None]
+    assert_mean([test.statistics(arms[row], unchanged, request)[0] ** 2 for row in range(4000)], 1)
 
 
 def test_interval_censored_draws_against_rejection_sampling_from_the_prior():
@@ -93,5 +95,5 @@ def test_the_precedence_belongs_to_the_same_draws_as_the_curves(horizon):
     )
     post = efbench.fit(x, y, "ef-dp", draws=300, rng=1)
     times = np.unique(np.r_[x.lower, y.lower])
-    from_curves = precedence_over_cells(*post.cdf(times[times <= horizon]))
+    from_curves = precedence_over_bins(*post.cdf(times[times <= horizon]))
     np.testing.assert_allclose(post.precedence(horizon), from_curves, atol=2e-6)

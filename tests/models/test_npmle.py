@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 from efbench import Sample
-from efbench.data.sample import pool
+from efbench.data.arms import TwoArms
 from efbench.models.npmle import npmle
 from tests.methods.arms import cosmesis, intervals, mixed_rows, tied_times
 
@@ -31,7 +31,7 @@ def test_solved_on_paper(rows, expected):
 
 def test_against_r():
     # interval::icfit(left, right, control = icfitControl(epsilon = 1e-10))
-    fit = npmle(pool(*cosmesis()))
+    fit = npmle(TwoArms(*cosmesis()).pooled)
     assert fit.log_likelihood == pytest.approx(-138.0352217605008, abs=1e-9)
     assert fit.left.tolist() == [4, 6, 7, 11, 16, 18, 19, 24, 30, 34, 38, 48]
     assert fit.right.tolist() == [5, 7, 8, 12, 17, 19, 20, 25, 31, 34, 39, 48]

@@ -7,7 +7,8 @@ from scipy import stats
 
 import efbench
 from efbench import InputError, Sample
-from efbench.models import fitting
+from efbench.analysis import fitting
+from efbench.models.contract import MODELS
 from tests.reference.mixtures import NormalMixture
 from tests.reference.monte_carlo import ERRORS, assert_mean, assert_same_law, mean_error
 
@@ -24,7 +25,7 @@ def plain(mixtures, draw):
 @pytest.mark.parametrize("model", ["ef-dpm", "sp-dpm"])
 def test_float32_functionals_against_plain_float64(model):
     post, grid = efbench.fit(X, Y, model, chains=1, draws=50, rng=1), np.geomspace(0.02, 40, 13)
-    scale, (chain,) = post.mixture.scale, post.sampled
+    scale, (chain,) = post.fitted.scale, post.sampled
     points = (np.log(grid) - scale.centre) / scale.spread
     for draw in range(50):
         x, y = plain(chain.x, draw), plain(chain.y, draw)
@@ -70,7 +71,7 @@ def test_tied_scores_count_a_half_and_the_roc_goes_straight_across_them(model):
     assert abs(post.precedence().mean() - auc) < post.precedence().std() / 2
 
 
-@pytest.mark.parametrize("model", fitting.MODELS)
+@pytest.mark.parametrize("model", MODELS.all())
 def test_shapes_seeds_and_units(model):
     post = efbench.fit(X, Y, model, chains=2, draws=2000, rng=1)
     assert post.precedence().shape == post.quantile(0.5)[0].shape == post.median_difference().shape == (2, 2000)
@@ -102,7 +103,7 @@ def test_regression_finds_its_coefficient_and_moves_the_curves():
 def test_kottass_predictive_loss_against_simulated_replicates():
     rng, y = np.random.default_rng(3), Sample.right_censored(Y, np.arange(40) % 4 > 0)
     post = efbench.fit(X, y, "sp-dpm", chains=1, draws=2000, rng=1)
-    scale, replicates = post.mixture.scale, []
+    scale, replicates = post.fitted.scale, []
     values = (np.log(Y) - scale.centre) / scale.spread
     for draw in range(2000):
         law = plain(post.sampled[0].y, draw)
@@ -123,7 +124,7 @@ def test_the_predictive_loss_by_rank_against_rejection_sampling():
         Sample(np.where(np.arange(40) % 2, Y, Y / 2), np.where(np.arange(40) % 2, Y, Y * 2)),
     )
     post = efbench.fit(X, y, "so-dpm", chains=1, draws=1000, thin=5, rng=1)
-    scale, gaps, replicates = post.mixture.scale, [], []
+    scale, gaps, replicates = post.fitted.scale, [], []
     for draw in range(1000):
         pool = scale.centre + scale.spread * plain(post.sampled[0].y, draw).sample(rng, 5000)
         inside = (np.log(y.lower)[:, None] < pool[40:]) & (pool[40:] <= np.log(y.upper)[:, None])
@@ -158,7 +159,7 @@ def test_fit_samples_until_adequate_and_says_so_when_it_cannot(monkeypatch):
         efbench.fit(X, Y, "sp-dpm", rng=1)
 
 
-@pytest.mark.parametrize("model", fitting.MODELS)
+@pytest.mark.parametrize("model", MODELS.all())
 def test_open_ends_on_the_log_scale(model):
     sample = Sample(np.array([0, 2, 0, 1.0]), np.array([3, np.inf, np.inf, 4]))
     with_row, without = (efbench.fit(x, Y, model, draws=200, rng=1) for x in (sample, sample[[0, 1, 3]]))

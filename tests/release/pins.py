@@ -10,7 +10,8 @@ import numpy as np
 import efbench
 from efbench import Sample
 from efbench.data.sample import Censoring
-from efbench.methods.registry import BUILT_IN, method_class
+from efbench.methods.built_in import built_in_names
+from efbench.methods.registry import method_class
 
 FOLDER = Path(__file__).with_name("pins")
 TIMES = {"n": 14, "x": {"family": "exponential"}, "y": {"hazard_ratio": 0.4}}
@@ -103,5 +104,5 @@ def rounded(values):
 
 
 if __name__ == "__main__":
-    for chosen in sys.argv[1:] or BUILT_IN:
+    for chosen in sys.argv[1:] or built_in_names():
         write(chosen)

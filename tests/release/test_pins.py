@@ -4,14 +4,15 @@ from importlib.util import find_spec
 import pytest
 from llvmlite.binding import get_host_cpu_features
 
-from efbench.methods.registry import BUILT_IN, method_class
+from efbench.methods.built_in import built_in_names
+from efbench.methods.registry import method_class
 from tests.release import pins
 
 # A chain amplifies the last bit of every product, and the pins were made with these instructions.
 SAME_ARITHMETIC = platform.machine() in ("x86_64", "AMD64") and get_host_cpu_features().get("fma")
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", built_in_names())
 def test_results_change_only_with_the_revision(name):
     if name == "cox" and not find_spec("lifelines"):
         pytest.skip("cox needs lifelines")

@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 import efbench
-from efbench.methods.registry import BUILT_IN, method_class
-from efbench.study.folder import FORMAT
+from efbench.methods.built_in import built_in_names
+from efbench.methods.registry import method_class
+from efbench.study.store.folder import FORMAT
 from tests.study.studies import stored_tests
 
 STORES = Path(__file__).with_name("stores")
@@ -56,7 +57,7 @@ def test_it_resumes_and_ends_as_a_new_run_would(name, tmp_path):
     pd.testing.assert_frame_equal(resumed.summary, fresh.summary, rtol=1e-6)
 
     # Every release so far had every built-in method at revision 1.
-    current = [m for m in before.plan.methods if m.name not in BUILT_IN or method_class(m.name).revision == "1"]
+    current = [m for m in before.plan.methods if m.name not in built_in_names() or method_class(m.name).revision == "1"]
     reused = len(current) * len(before.plan.reps) * reps
     assert stored_tests(resumed) == len(old_rows) + stored_tests(fresh) - reused
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from efbench.report.escape import latex_text, markdown_text, one_line, spreadsheet_safe
+from efbench.report.common.escape import latex_text, markdown_text, one_line, spreadsheet_safe
 
 
 @pytest.mark.parametrize("dtype", [object, "string", "category"])

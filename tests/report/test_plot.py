@@ -5,8 +5,9 @@ from scipy import integrate, stats
 
 import efbench
 from efbench import InputError, plot
-from efbench.report.fit_curves import Span, empirical_cdf, empirical_roc, histogram
-from efbench.report.fit_summary import Estimate
+from efbench.analysis.fit_summary import Estimate
+from efbench.report.fit.curves import Axis, empirical_cdf, empirical_roc, histogram
+from efbench.report.fit.summary import estimate_texts
 from tests.methods.arms import bone_marrow, cosmesis, intervals
 
 
@@ -25,9 +26,9 @@ def test_survival_shows_the_posterior_mean_over_kaplan_meier(post, ax):
     mean, curve, marks = ax.lines
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["b", "Kaplan–Meier"]
     assert mean.get_ydata() == pytest.approx(post.survival(mean.get_xdata())[1].mean(axis=(0, 1)))
-    expected = stats.ecdf(stats.CensoredData.right_censored(post.y.lower, ~post.y.exact)).sf
+    expected = stats.ecdf(stats.CensoredData.right_censored(post.arms.y.lower, ~post.arms.y.exact)).sf
     assert marks.get_ydata() == pytest.approx(expected.evaluate(marks.get_xdata()))
-    assert curve.get_xdata()[-1] == post.y.lower.max()
+    assert curve.get_xdata()[-1] == post.arms.y.lower.max()
 
 
 def test_a_density_on_a_logged_axis_has_the_right_area(post, ax):
@@ -64,12 +65,12 @@ def test_the_datas_own_curves():
     x, y = np.random.default_rng(1).poisson([[3], [4]], (2, 50)).astype(float)
     false, true = empirical_roc(efbench.Sample(x, x), efbench.Sample(y, y))
     assert -integrate.trapezoid(true, false) == pytest.approx(stats.mannwhitneyu(y, x).statistic / 2500)
-    heights, edges = histogram(efbench.Sample(x, x), Span(-0.51, 14.5, False))
+    heights, edges = histogram(efbench.Sample(x, x), Axis(-0.51, 14.5, False))
     assert heights == pytest.approx(np.histogram(x, edges, density=True)[0])
 
 
 def test_estimates_that_draws_leave_open():
-    assert Estimate.of(np.array([[1, 2, np.inf]]), 0.95).cells() == ["–", "2.00", "1.00 to not reached"]
+    assert estimate_texts(Estimate.of(np.array([[1, 2, np.inf]]), 0.95)) == ["–", "2.00", "1.00 to not reached"]
     assert np.isnan(Estimate.of(np.array([[1, 2, np.nan]]), 0.95).median)
 
 

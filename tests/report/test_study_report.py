@@ -8,10 +8,11 @@ import pytest
 from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
 
-from efbench.report.study import tables, write_report
+from efbench.api import load_results
+from efbench.report.common.style import method_looks
+from efbench.report.study import tables
 from efbench.report.study.grid import Grid
-from efbench.report.style import method_looks
-from efbench.study.run import load_results
+from efbench.report.study.page import write_report
 from tests.report.studies import run, shifts
 
 HTML = "<img src=x onerror=alert(1)>"

@@ -4,11 +4,11 @@ import pandas as pd
 import pytest
 
 import efbench
+from efbench.api import run_shard
 from efbench.errors import InputError
-from efbench.study import worker
-from efbench.study.load import load_study
-from efbench.study.run import run_shard
-from efbench.study.runner import Resources
+from efbench.study.execution import worker
+from efbench.study.execution.runner import Resources
+from efbench.study.spec.load import load_study
 from tests.study.studies import SHIFT, run, stored_tests, summary, write
 
 CELL = 300
@@ -134,7 +134,7 @@ def test_a_report_is_written_again_only_when_it_would_change(tmp_path, monkeypat
         written.append(results.plan.cells[0].reps)
         (folder / "report.html").touch()
 
-    monkeypatch.setattr("efbench.report.study.write_report", write_report)
+    monkeypatch.setattr("efbench.report.study.page.write_report", write_report)
     for reps in (20, 20, 30, 20):
         run(tmp_path, reps=reps, report=True)
     assert written == [20, 30, 20]

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 import efbench
-from efbench.study.folder import locked
+from efbench.study.store.folder import locked
 from tests.study.studies import SHIFT, run, start, stored_tests, summary, write
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses process groups")
@@ -119,12 +119,12 @@ def test_twenty_kills_of_a_run_with_workers(slow_study, monkeypatch):
 
 @pytest.mark.parametrize(("jobs", "gently"), [(1, "false"), pytest.param(2, "true", marks=pytest.mark.validation)])
 def test_a_replicate_that_kills_its_worker_is_recorded_as_failed(tmp_path, jobs, gently):
-    from efbench.study.replay import Replay
+    from efbench.study.execution.replay import Replay
 
     study = "reps: 12\nscenarios: [{n: 5, x: {family: normal}}]\nmethods: [METHOD]"
     run(tmp_path, study.replace("METHOD", "welch"))
     replay = Replay(tmp_path / "out", [])
-    firsts = [replay.draw(replay.cell("1"), replicate).x.lower[0, 0] for replicate in range(12)]
+    firsts = [replay.draw(replay.cell("1"), replicate)[0].x.lower[0, 0] for replicate in range(12)]
     method = f"welch, {{method: fatal, above: {sorted(firsts)[-2]}, gently: {gently}}}"
     rows = run(tmp_path, study.replace("METHOD", method), plugins=write(tmp_path, PLUGIN, "p.py"), jobs=jobs).replicates
     (failed,) = rows[rows.status == "failed"].itertuples()

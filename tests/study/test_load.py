@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from efbench.errors import InputError
-from efbench.study.bundled import bundled
-from efbench.study.load import load_study
+from efbench.study.spec.bundled import bundled
+from efbench.study.spec.load import load_study
 from tests.study.studies import SHIFT, write
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import efbench
-from efbench.study.critical import Tail, critical_values, ranks
+from efbench.study.measures.critical import Tail, critical_values, ranks
 from tests.study.studies import SHIFT, run, write
 
 PLUGINS = """

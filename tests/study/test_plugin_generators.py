@@ -2,8 +2,8 @@ import pytest
 
 import efbench
 from efbench.errors import InputError
-from efbench.study.load import load_study
-from efbench.study.replay import Replay
+from efbench.study.execution.replay import Replay
+from efbench.study.spec.load import load_study
 from tests.study.studies import run, stored_tests, write
 
 PLUGIN = """
@@ -61,7 +61,7 @@ def test_a_failure_is_found_again(folder):
     replay = Replay(folder / "out", [])
     first = replay.failures(limit=3).iloc[0]
     assert first.error == "RuntimeError: unlucky"
-    assert "unlucky" in replay.draw(replay.cell(str(first.cell)), first.replicate).errors[0]
+    assert "unlucky" in replay.draw(replay.cell(str(first.cell)), first.replicate)[1][first.replicate]
 
 
 def test_only_a_changed_generator_is_run_again(folder, tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2
 
-from efbench.study.load import load_study
+from efbench.study.spec.load import load_study
 from tests.study.studies import run
 
 

@@ -4,7 +4,7 @@ from scipy.special import ndtr, ndtri
 
 import efbench
 from efbench.errors import InputError
-from efbench.study.search import Search
+from efbench.study.planning.search import Search
 from tests.study.studies import write
 
 

@@ -6,22 +6,22 @@ import pytest
 
 import efbench
 from efbench.errors import InputError
-from efbench.study import folder, shard
-from efbench.study.store import Piece, Store
-from efbench.study.worker import run_chunk
+from efbench.study.execution.worker import run_task
+from efbench.study.store import folder, parquet
+from efbench.study.store.replicates import Span, Store
 from tests.study.studies import SHIFT, run, stored_tests, summary, write
 
 
-def shards(tmp_path):
+def files(tmp_path):
     return sorted((tmp_path / "out/replicates").glob("*.parquet"))
 
 
 @pytest.mark.parametrize(
     "damage", [lambda b: b[:-9], lambda b: b"", lambda b: b[:999] + bytes([b[999] ^ 1]) + b[1000:]]
 )
-def test_a_damaged_shard_is_named_kept_and_recomputed(tmp_path, capsys, damage):
+def test_a_damaged_file_is_named_kept_and_recomputed(tmp_path, capsys, damage):
     run(tmp_path)
-    before, victim = summary(tmp_path), shards(tmp_path)[0]
+    before, victim = summary(tmp_path), files(tmp_path)[0]
     victim.write_bytes(damage(victim.read_bytes()))
     assert efbench.load_results(tmp_path / "out").missing
     assert victim.exists()
@@ -51,7 +51,7 @@ def test_a_folder_of_other_things_is_left_alone(tmp_path, name):
 def test_a_newer_format_is_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as future:
         future.setattr(folder, "FORMAT", 99)
-        future.setattr(shard, "FORMAT", 99)
+        future.setattr(parquet, "FORMAT", 99)
         run(tmp_path)
     for attempt in (
         lambda: run(tmp_path),
@@ -82,35 +82,35 @@ def test_a_full_disk_stops_the_run_and_loses_nothing_stored(tmp_path, monkeypatc
     assert summary(tmp_path) == summary(tmp_path, "whole")
 
 
-def test_an_open_shard_stays_one_file_and_can_be_read_as_it_grows(tmp_path):
-    from efbench.study.load import load_study
-    from efbench.study.schedule import Schedule
+def test_an_open_file_stays_one_file_and_can_be_read_as_it_grows(tmp_path):
+    from efbench.study.execution.schedule import Schedule
+    from efbench.study.spec.load import load_study
 
     study = load_study(write(tmp_path, SHIFT))
     folder.claim(tmp_path / "out", study.plan)
-    writer, piece = (
-        shard.ShardWriter(tmp_path / "out/replicates"),
-        Piece(study.plan.cells[0].key, (study.plan.methods[0].key,), 0, 5),
+    writer, span = (
+        parquet.ReplicateWriter(tmp_path / "out/replicates"),
+        Span(study.plan.cells[0].key, (study.plan.methods[0].key,), 0, 5),
     )
-    rows = run_chunk(Schedule(study.workload).chunk_of(list(piece.cut(1)))).rows
+    rows = run_task(Schedule(study.workload).task_of(list(span.cut(1)))).computed
     writer.add(rows[0])
     writer.flush()
     reader = Store([tmp_path / "out"])
     for later in rows[1:]:
         writer.add(later)
         writer.flush()
-    assert len(shards(tmp_path)) == 1
-    assert next(reader.windows([piece], ["pvalue"]))["pvalue"][0, 0] == rows[0].columns["pvalue"][0]
-    assert reader.missing([piece]) == [piece._replace(start=1)]
+    assert len(files(tmp_path)) == 1
+    assert next(reader.read([span], ["pvalue"]))["pvalue"][0, 0] == rows[0].columns["pvalue"][0]
+    assert reader.missing([span]) == [span._replace(start=1)]
     reader.refresh()
-    assert not reader.missing([piece])
+    assert not reader.missing([span])
 
 
-def test_many_windows_and_shards_give_the_plain_answer(tmp_path):
+def test_many_reads_and_files_give_the_plain_answer(tmp_path):
     study = "reps: 70000\nscenarios: [{n: 8, x: {family: normal}, y: {shift: 1}}]\nmethods: [welch, logrank]"
     results = run(tmp_path, study)
     plain = pd.read_parquet(tmp_path / "out/replicates").assign(rejected=lambda rows: rows.pvalue <= 0.05)
     rates = plain.groupby(["cell", "method"], observed=True).rejected.mean()
     assert sorted(results.summary.rejection_rate) == pytest.approx(sorted(rates))
     assert len(results.replicates) == len(plain) == 280_000
-    assert 1 < len(shards(tmp_path)) <= 5
+    assert 1 < len(files(tmp_path)) <= 5

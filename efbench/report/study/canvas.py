@@ -12,9 +12,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from efbench.arrays import Bools, Floats, Ints
-from efbench.report.escape import figure_text
+from efbench.report.common.escape import figure_text
+from efbench.report.common.style import ALARM, GREY, WIDTH, Look
 from efbench.report.study.grid import Grid
-from efbench.report.style import ALARM, GREY, WIDTH, Look
 
 Z = 1.96
 CHARACTER = 0.062
@@ -68,7 +68,7 @@ def panels(
     """Rows of panels under a legend. `gaps` lie between columns and between rows."""
     entry = 0.55 + CHARACTER * max((len(str(handle.get_label())) for handle in legend), default=0)
     lines = ceil(len(legend) / max(1, int(WIDTH / entry)))
-    top += lines * _LEGEND_LINE + 0.1 * bool(legend)
+    top += lines * _LEGEND_LINE + (0.1 if legend else 0)
     total = top + sum(heights) + gaps[1] * (len(heights) - 1) + bottom
     width = min(widest, (WIDTH - left - 0.15 - gaps[0] * (columns - 1)) / columns)
     left += (WIDTH - left - 0.15 - columns * width - (columns - 1) * gaps[0]) / 2
@@ -95,7 +95,8 @@ def title(axes: Axes, text: str, size: float = 8) -> None:
 
 
 def method_name(grid: Grid, method: int, rows: Ints | list[int]) -> str:
-    return short(grid.labels[method]) + " †" * bool(grid["size_inflated"][rows, method].any())
+    name = short(grid.labels[method])
+    return f"{name} †" if grid["size_inflated"][rows, method].any() else name
 
 
 def method_legend(grid: Grid, rows: Ints | list[int], line: str = "-", markers: bool = True) -> list[Artist]:

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from efbench.arrays import Floats
+from efbench.report.common.style import WIDTH
 from efbench.report.study.canvas import (
     CHARACTER,
     Drawing,
@@ -23,9 +24,8 @@ from efbench.report.study.canvas import (
     title,
     wrapped,
 )
-from efbench.report.study.dots import RINGS, power_dots
+from efbench.report.study.dots import power_dots, rings_note
 from efbench.report.study.grid import Grid, of_y, settings, sizes, spread
-from efbench.report.style import WIDTH
 from efbench.study.plan import Value
 
 MAX_CURVES = 12
@@ -35,7 +35,7 @@ _N = "n in X"
 
 
 @dataclass(frozen=True)
-class Curve:
+class PowerCurve:
     title: list[str]
     axis: str
     x: Floats
@@ -44,17 +44,19 @@ class Curve:
 
 def power_figures(grid: Grid) -> Iterator[Drawing]:
     curves = [curve for rows in grid.scenario_rows.values() for curve in _curves(grid, rows)]
-    shown: list[Curve] = spread(curves, MAX_CURVES)
+    shown: list[PowerCurve] = spread(curves, MAX_CURVES)
     _, columns = tiling(max(len(shown), 1), _COLUMNS)
     for number, start in enumerate(range(0, len(shown), columns), 1):
         drawing = _draw(grid, shown[start : start + columns], f"power-{number}")
-        left_out = f" Of {len(curves):,} curves, {len(shown)} are drawn; the tables have the rest."
-        yield drawing._replace(caption=drawing.caption + left_out * (len(shown) < len(curves)))
+        if len(shown) < len(curves):
+            left_out = f"Of {len(curves):,} curves, {len(shown)} are drawn; the tables have the rest."
+            drawing = drawing._replace(caption=f"{drawing.caption} {left_out}")
+        yield drawing
     on_curves = {grid.cells[row].key for curve in curves for row in curve.rows}
     yield from power_dots(grid, [row for row in grid.effects.tolist() if grid.cells[row].key not in on_curves])
 
 
-def _curves(grid: Grid, scenario: list[int]) -> Iterator[Curve]:
+def _curves(grid: Grid, scenario: list[int]) -> Iterator[PowerCurve]:
     """A scenario's alternatives along its best axis, one curve for each setting of the others."""
     place = {row: grid.levels(row) | {_N: grid.cells[row].n_x} for row in scenario}
     effects = [row for row in scenario if not grid.cells[row].is_null]
@@ -63,21 +65,23 @@ def _curves(grid: Grid, scenario: list[int]) -> Iterator[Curve]:
     groups = defaultdict(list)
     for row in effects:
         cell, others = grid.cells[row], {path: level for path, level in grid.levels(row).items() if path != axis}
-        size = (
-            [f"n = {sizes(cell)}"] if axis != _N else [f"Y has {cell.n_y / cell.n_x:.3g} × n"] * (cell.n_x != cell.n_y)
-        )
+        name = [cell.scenario] if len(grid.axes) > 1 else []
+        if axis != _N:
+            name.append(f"n = {sizes(cell)}")
+        elif cell.n_x != cell.n_y:
+            name.append(f"Y has {cell.n_y / cell.n_x:.3g} × n")
         if isinstance(place[row].get(axis), int | float):
-            groups[(*[cell.scenario] * (len(grid.axes) > 1), *size, *settings(others))].append(row)
+            groups[(*name, *settings(others))].append(row)
     nulls = {grid.cells[row].key: row for row in scenario if grid.cells[row].is_null and axis in place[row]}
-    for name, rows in groups.items():
+    for parts, rows in groups.items():
         if len(rows) > 1:
             null = nulls.get(grid.cells[rows[0]].null or "")
             rows = sorted(
                 [*rows, null] if null is not None and axis in _EFFECTS else rows, key=lambda row: place[row][axis]
             )
             equal = axis == _N and all(grid.cells[row].n_x == grid.cells[row].n_y for row in rows)
-            yield Curve(
-                list(name), "n per arm" if equal else axis, np.array([place[row][axis] for row in rows], float), rows
+            yield PowerCurve(
+                list(parts), "n per arm" if equal else axis, np.array([place[row][axis] for row in rows], float), rows
             )
 
 
@@ -92,7 +96,7 @@ def _best_axis(places: list[dict[str, Value]]) -> str | None:
     return max(varied, key=lambda path: (len(levels[path]) + (path in _EFFECTS), of_y(path)), default=None)
 
 
-def _draw(grid: Grid, curves: list[Curve], name: str) -> Drawing:
+def _draw(grid: Grid, curves: list[PowerCurve], name: str) -> Drawing:
     rows = [row for curve in curves for row in curve.rows]
     size = 8 if len(curves) < 3 else 7
     room = int(min(3.2, (WIDTH - 0.7) / len(curves)) / CHARACTER * 7.5 / size)
@@ -118,10 +122,10 @@ def _draw(grid: Grid, curves: list[Curve], name: str) -> Drawing:
     raw[0].set_ylabel("rejection rate")
     adjusted[0].set_ylabel("size-adjusted power")
     caption = "Power without adjustment and at equal size, with pointwise 95% Monte Carlo bands. The dashed line is α."
-    return Drawing(name, figure, caption + RINGS * bool(grid["size_inflated"][rows].any()))
+    return Drawing(name, figure, caption + rings_note(grid, rows))
 
 
-def _panel(grid: Grid, axes: Axes, curve: Curve, measure: str, error: str) -> None:
+def _panel(grid: Grid, axes: Axes, curve: PowerCurve, measure: str, error: str) -> None:
     many = len(grid.labels) > 6
     for method, look in enumerate(grid.looks):
         value, margin = grid[measure][curve.rows, method], Z * grid[error][curve.rows, method]

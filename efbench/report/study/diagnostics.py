@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from efbench.report.common.style import ALARM, GREY
 from efbench.report.study.canvas import Drawing, Z, bars, method_name, panels, reference, short, tiling, title, wrapped
-from efbench.report.study.grid import Grid, counted, spread
-from efbench.report.style import ALARM, GREY
+from efbench.report.study.grid import Grid, spread
+from efbench.words import counted
 
 _MOST_METHODS, _MOST_ZIPS, _OTHER_NULLS, _COLUMNS = 16, 4, 5, 4
 _PVALUES, _INTERVALS, _DRAWN_INTERVALS = 10_000, 5000, 150
@@ -50,12 +51,13 @@ def uniformity_plot(grid: Grid) -> Iterator[Drawing]:
         "conservative or discrete. The grey band is the noise of an exact test (pointwise 95%, at "
         f"{counted(count, 'replicate')})."
     )
-    caption += " P-values from a pooled permutation null, as some here are, are about 1.4 times as noisy." * bool(
-        pooled
-    )
-    caption += " The heavy line is the null with the method's largest size" * (len(grid.nulls) > 1)
-    caption += f", beside {len(others)} of the {len(grid.nulls):,} nulls" * (len(grid.nulls) > len(others))
-    caption += "." * (len(grid.nulls) > 1) + " Lines that leave a panel are cut off." * bool(extent > limit)
+    if pooled:
+        caption += " P-values from a pooled permutation null, as some here are, are about 1.4 times as noisy."
+    if len(grid.nulls) > 1:
+        beside = f", beside {len(others)} of the {len(grid.nulls):,} nulls" if len(grid.nulls) > len(others) else ""
+        caption += f" The heavy line is the null with the method's largest size{beside}."
+    if extent > limit:
+        caption += " Lines that leave a panel are cut off."
     yield Drawing("uniformity", figure, caption + _first_of(len(methods), len(measured)))
 
 
@@ -71,7 +73,7 @@ def zip_plot(grid: Grid) -> Iterator[Drawing]:
     pairs = list(dict.fromkeys(typical + lowest))
     if not pairs:
         return
-    names = [wrapped(grid.parts(row) + ["null"] * grid.cells[row].is_null, 27) for row, _ in pairs]
+    names = [wrapped(grid.parts(row, say_null=True), 27) for row, _ in pairs]
     lines = 1 + max(name.count("\n") for name in names)
     figure, panel_of = _tiles(len(pairs), title_lines=1 + lines)
     for axes, name, (row, method) in zip(panel_of, names, pairs, strict=True):
@@ -128,5 +130,5 @@ def _finish(tiles: list[Axes], xlabel: str, ylabel: str, **limits: tuple[float, 
     """Label the outer axes alone."""
     _, columns = tiling(len(tiles), _COLUMNS)
     for at, axes in enumerate(tiles):
-        axes.set(**limits, xlabel=xlabel * (at + columns >= len(tiles)), ylabel=ylabel * (at % columns == 0))
+        axes.set(**limits, xlabel=xlabel if at + columns >= len(tiles) else "", ylabel="" if at % columns else ylabel)
         axes.tick_params(labelleft=at % columns == 0)

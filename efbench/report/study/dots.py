@@ -20,11 +20,15 @@ from efbench.report.study.canvas import (
     short,
     wrapped,
 )
-from efbench.report.study.grid import Grid, counted, spread
+from efbench.report.study.grid import Grid, spread
+from efbench.words import counted
 
 _DOTS_WITH_BARS = 90
 _DOTS_IN_A_STRIP = 300
-RINGS = " A red ring marks a size above α beyond Monte Carlo error."
+
+
+def rings_note(grid: Grid, rows: Ints | list[int]) -> str:
+    return " A red ring marks a size above α beyond Monte Carlo error." if grid["size_inflated"][rows].any() else ""
 
 
 def size_plot(grid: Grid) -> Iterator[Drawing]:
@@ -62,7 +66,7 @@ def difference_plot(grid: Grid) -> Iterator[Drawing]:
     low, high = axes.get_xlim()
     axes.set_xlim(min(low, -0.03), max(high, 0.03))  # a trifle must not fill the plot
     axes.set_xlabel(f"size-adjusted power less that of {short(baseline)}")
-    caption += " To the right of the dashed line a method is ahead." + RINGS * bool(grid["size_inflated"][rows].any())
+    caption += " To the right of the dashed line a method is ahead." + rings_note(grid, rows)
     yield Drawing("difference", figure, caption)
 
 
@@ -75,7 +79,7 @@ def power_dots(grid: Grid, cells: list[int]) -> Iterator[Drawing]:
         for axes, name in zip(pair, ("power", "size-adjusted power"), strict=True):
             axes.set(xlabel=name, xlim=(-0.03, 1.03))
         caption = "Power and size-adjusted power in single cells, with 95% Monte Carlo intervals."
-        caption += RINGS * bool(grid["size_inflated"][rows].any())
+        caption += rings_note(grid, rows)
         if len(shown) < len(cells):
             caption += (
                 f" Of {len(cells):,} cells that lie on no curve, {len(shown)} are drawn; the tables have the rest."

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.special import bdtr, ndtri
 
 from efbench.arrays import Bools, Floats, Ints
-from efbench.report.study.grid import Grid, counted, joined, signed
+from efbench.report.study.grid import Grid, signed
+from efbench.words import counted, joined
 
 FALSE_CLAIMS = 0.05
 _FEWEST_REJECTIONS = 10
@@ -170,11 +171,12 @@ def _ranking(grid: Grid) -> Finding:
     name, over = grid.labels[leader], f"Averaged over {counted(len(rows), 'alternative')}, "
     over = over if len(rows) > 1 else f"At {grid.name(rows[0])}, "
     if not behind:
-        detectable = f" A gap between those two would have to pass {margin[others[-1]]:.3f} to show."
+        needed = margin[others[-1]]
+        detectable = f" A gap between those two would have to pass {needed:.3f} to show." if needed > 5e-4 else ""
         return Finding(
             "At equal size, no method leads beyond noise on average.",
             f"{over}size-adjusted power runs from {power[others[-1]]:.3f} ({grid.labels[others[-1]]}) to "
-            f"{power[leader]:.3f} ({name}).{detectable * bool(margin[others[-1]] > 5e-4)}",
+            f"{power[leader]:.3f} ({name}).{detectable}",
         )
     leads = [f"{grid.labels[method]} by {gap[method]:.3f} (error {error[method]:.3f})" for method in behind]
     if len(leads) > _TOLD_IN_FULL:
@@ -228,7 +230,7 @@ def _coverage(grid: Grid) -> Iterator[Finding]:
     parts = []
     for method in np.flatnonzero(short.any(axis=0)):
         at = np.where(short[:, method], coverage[:, method], 2).argmin()
-        where = grid.name(grid.distinct[at]) + ", null" * grid.cells[grid.distinct[at]].is_null
+        where = grid.name(grid.distinct[at], say_null=True)
         parts.append(
             f"{grid.labels[method]} in {short[:, method].sum():,} of {counted(known[:, method].sum(), 'cell')}, down "
             f"to {coverage[at, method]:.3f} for a nominal {nominal[method]:g} ({where})"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from efbench.report.escape import latex_text, markdown_text, spreadsheet_safe
+from efbench.report.common.escape import latex_text, markdown_text, spreadsheet_safe
 from efbench.report.study.grid import signed
 
 AT_A_GLANCE = 20
@@ -53,7 +53,7 @@ def duration(seconds: float, error: float) -> Entry:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     name: str
     caption: str
     header: list[str]
@@ -65,7 +65,7 @@ class Table:
     """Every row, unrounded, with errors and marks in columns of their own."""
 
 
-def write_tables(tables: list[Table], folder: Path) -> None:
+def write_tables(tables: list[ReportTable], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for table in tables:
         csv = spreadsheet_safe(table.data).to_csv(index=False, float_format="%.6g", lineterminator="\n")
@@ -75,14 +75,14 @@ def write_tables(tables: list[Table], folder: Path) -> None:
     (folder / "all.tex").write_text(_DOCUMENT % inputs, encoding="utf-8")
 
 
-def _markdown(table: Table) -> str:
+def _markdown(table: ReportTable) -> str:
     rule = [":--"] * table.stub + ["--:"] * (len(table.header) - table.stub)
     header, rows = map(markdown_text, table.header), (map(markdown_text, row) for row in table.rows)
     lines = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
     return f"{markdown_text(table.caption)}\n\n{lines}\n\n{markdown_text(table.note)}\n"
 
 
-def _latex(table: Table) -> str:
+def _latex(table: ReportTable) -> str:
     """One booktabs table, or several where the columns would run off the page."""
     widths = [max((_printed(str(row[at])) for row in table.rows), default=0) for at in range(len(table.header))]
     # Long names wrap; a heading may wrap to two lines.
@@ -104,13 +104,14 @@ def _printed(text: str) -> int:
     return len(text) if text.isascii() else len(text) + 9 * latex_text(text).count("[U+")
 
 
-def _latex_block(table: Table, columns: list[int], widths: list[int], part: int) -> str:
+def _latex_block(table: ReportTable, columns: list[int], widths: list[int], part: int) -> str:
     def line(row: list[str] | list[Entry], anchor: str) -> str:
         return " & ".join(_latex_cell(str(row[at]), widths[at], at < table.stub, anchor) for at in columns) + r" \\"
 
     layout = "".join("l" if at < table.stub else "r" for at in columns)
-    caption = latex_text(table.caption + " (Further columns.)" * bool(part))
-    caption = rf"\caption{{{caption}}}\label{{tab:{table.name}{f'-{part + 1}' * bool(part)}}}"
+    caption = latex_text(f"{table.caption} (Further columns.)" if part else table.caption)
+    label = f"{table.name}-{part + 1}" if part else table.name
+    caption = rf"\caption{{{caption}}}\label{{tab:{label}}}"
     head, body = [r"\toprule", line(table.header, "b"), r"\midrule"], [line(row, "t") for row in table.rows]
     note = rf"\par\smallskip\noindent\parbox{{\linewidth}}{{{latex_text(table.note)}}}"
     size = r"\footnotesize\setlength{\tabcolsep}{4pt}"

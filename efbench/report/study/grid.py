@@ -1,15 +1,15 @@
 """A study's measures as arrays of cells by methods, and names for its cells."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
 from efbench.arrays import Floats, Ints
-from efbench.report.style import method_looks
+from efbench.report.common.style import method_looks
+from efbench.study.measures.results import StudyResults
 from efbench.study.plan import Cell, Value
-from efbench.study.results import StudyResults
 
 Item = TypeVar("Item")
 
@@ -58,14 +58,17 @@ class Grid:
         paths = (path for path in self.axes[cell.scenario] if effect or not of_y(path))
         return {path: cell.parameters[path] for path in paths if path in cell.parameters}
 
-    def parts(self, row: int) -> list[str]:
+    def parts(self, row: int, say_null: bool = False) -> list[str]:
         """What tells a cell from the others. A null is named without its absent effect."""
         cell = self.cells[row]
-        parts = [cell.scenario] * (len(self.axes) > 1) + [f"n = {sizes(cell)}"] * self._sizes_vary
-        return parts + settings(self.levels(row, effect=not cell.is_null)) or [cell.scenario]
+        parts = [cell.scenario] if len(self.axes) > 1 else []
+        if self._sizes_vary:
+            parts.append(f"n = {sizes(cell)}")
+        parts = parts + settings(self.levels(row, effect=not cell.is_null)) or [cell.scenario]
+        return [*parts, "null"] if say_null and cell.is_null else parts
 
-    def name(self, row: int) -> str:
-        return ", ".join(self.parts(row))
+    def name(self, row: int, say_null: bool = False) -> str:
+        return ", ".join(self.parts(row, say_null))
 
 
 def of_y(path: str) -> bool:
@@ -89,15 +92,6 @@ def settings(levels: dict[str, Value]) -> list[str]:
 def spread(items: Sequence[Item], most: int) -> list[Item]:
     """Up to `most` of the items, evenly spaced from the first to the last."""
     return [items[at] for at in np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (int(count) != 1)}"
-
-
-def joined(words: Iterable[str]) -> str:
-    *rest, last = words
-    return f"{', '.join(rest)} and {last}" if rest else last
 
 
 def signed(value: float, digits: int = 3) -> str:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from efbench.report.study.canvas import Drawing, panels, short, tiling, title
 from efbench.report.study.grid import Grid, of_y, settings, sizes, spread
-from efbench.study.plan import Curve
+from efbench.study.plan import Outline
 
 MAX_SCENARIOS = 100
 _PICTURES, _COLUMNS, _CURVES, _LISTED = 12, 3, 4, 6
@@ -36,14 +36,15 @@ def mechanisms(grid: Grid) -> list[Mechanism]:
     return found
 
 
-def _second(x: Curve, y: Curve) -> str:
+def _second(x: Outline, y: Outline) -> str:
     effect = y.description.removeprefix(f"{x.description} ")
     return y.description if effect == y.description else f"X {effect}"
 
 
 def _listed(items: list[str]) -> str:
     distinct = list(dict.fromkeys(items))
-    return "; ".join(distinct[:_LISTED]) + f"; and {len(distinct) - _LISTED:,} more" * (len(distinct) > _LISTED)
+    shown = "; ".join(distinct[:_LISTED])
+    return f"{shown}; and {len(distinct) - _LISTED:,} more" if len(distinct) > _LISTED else shown
 
 
 def law_plot(grid: Grid) -> Iterator[Drawing]:
@@ -66,16 +67,19 @@ def law_plot(grid: Grid) -> Iterator[Drawing]:
     flat = [axes for row in tiles for axes in row]
     for axes, ((x, *_), (scenarios, rows)) in zip(flat, shown, strict=False):
         _picture(grid, axes, grid.plan.curves[x], rows)
-        title(axes, short(scenarios[0], 26) + f" and {len(scenarios) - 1} more" * (len(scenarios) > 1))
+        first = short(scenarios[0], 26)
+        title(axes, f"{first} and {len(scenarios) - 1} more" if len(scenarios) > 1 else first)
     for spare in flat[len(shown) :]:
         spare.remove()
     caption = "The distributions before censoring: X in black, and Y under the alternatives in colour."
-    caption += f" A panel shows a scenario's first X and up to {_CURVES} of its alternatives." * (not complete)
-    caption += f" These are the first {len(shown)} of {len(pictures):,} pictures." * (len(shown) < len(pictures))
+    if not complete:
+        caption += f" A panel shows a scenario's first X and up to {_CURVES} of its alternatives."
+    if len(shown) < len(pictures):
+        caption += f" These are the first {len(shown)} of {len(pictures):,} pictures."
     yield Drawing("distributions", figure, caption)
 
 
-def _picture(grid: Grid, axes: Axes, x: Curve, rows: list[int]) -> None:
+def _picture(grid: Grid, axes: Axes, x: Outline, rows: list[int]) -> None:
     curves = [x, *(grid.plan.curves[grid.cells[row].y or ""] for row in rows)]
     levels = [{path[2:] or "Y": level for path, level in grid.levels(row).items() if of_y(path)} for row in rows]
     names = ["X", *(", ".join(settings(level)) or "Y" for level in levels)]

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from efbench.arrays import Floats, Ints
+from efbench.report.common.style import ALARM, WIDTH
 from efbench.report.study.canvas import Drawing, method_legend, panels, reference, room_for, short
 from efbench.report.study.grid import Grid, level_text, of_y, sizes
-from efbench.report.style import ALARM, WIDTH
 
 FEWEST_CELLS = 16
 _USUAL_CELLS, _MOST_CELLS, _MOST_FIGURES, _MOST_FACTORS, _MOST_LISTED = 140, 250, 4, 7, 12
@@ -37,7 +37,9 @@ def nested_loops(grid: Grid) -> Iterator[Drawing]:
         done += len(rows)
         drawing = _draw(grid, rows, _factors([settings[row] for row in rows]), order, f"nested-loop-{number}")
         caption = f"Nested-loop plot of {which} alternatives, one step each. {drawing.caption}"
-        yield drawing._replace(caption=caption + " The tables have the rest." * (done == len(shown) < total))
+        if done == len(shown) < total:
+            caption += " The tables have the rest."
+        yield drawing._replace(caption=caption)
 
 
 def _setting(grid: Grid, row: int) -> Setting:
@@ -76,7 +78,7 @@ def _draw(grid: Grid, rows: Ints, factors: dict[str, list[str]], order: Order, n
     for position, (factor, levels) in enumerate(factors.items()):
         if not _track(key, position, levels, order[factor], (WIDTH - left - 0.15) / len(rows)):
             listed = sorted(set(levels) - {""}, key=order[factor].__getitem__)
-            more = ", and so on" * (len(listed) > _MOST_LISTED)
+            more = ", and so on" if len(listed) > _MOST_LISTED else ""
             caption += f" From light to dark, {factor} is {', '.join(listed[:_MOST_LISTED])}{more}."
     for position, method in enumerate(liberal, len(factors)):
         _steps(key, np.where(inflated[:, method], position, np.nan), ALARM, 4)
@@ -86,7 +88,9 @@ def _draw(grid: Grid, rows: Ints, factors: dict[str, list[str]], order: Order, n
     key.spines[:].set_visible(False)
     for axes in figure.axes:
         axes.set(xlim=(0, len(rows)), xticks=[])
-    return Drawing(name, figure, caption + " A red bar shows where a method's size is too high." * bool(liberal))
+    if liberal:
+        caption += " A red bar shows where a method's size is too high."
+    return Drawing(name, figure, caption)
 
 
 def _steps(axes: Axes, values: Floats, colour: str, width: float) -> None:
@@ -99,7 +103,8 @@ def _track(axes: Axes, position: int, levels: list[str], ranks: dict[str, int], 
     runs, start = [], 0
     for level, run in groupby(levels):
         length = len(list(run))
-        runs += [(level, start, length)] * bool(level)
+        if level:
+            runs.append((level, start, length))
         start += length
     shades = [str(0.93 - 0.33 * ranks[level] / max(len(ranks) - 1, 1)) for level, _, _ in runs]
     axes.broken_barh([run[1:] for run in runs], (position - 0.42, 0.84), facecolors=shades, edgecolor="white", lw=0.3)

@@ -7,8 +7,9 @@ import pandas as pd
 
 from efbench.arrays import Bools, Floats
 from efbench.report.study.findings import can_rank, cellwise, mean_sizes
-from efbench.report.study.formats import BLANK, ERRORS, Entry, Table, duration, number
-from efbench.report.study.grid import Grid, counted
+from efbench.report.study.formats import BLANK, ERRORS, Entry, ReportTable, duration, number
+from efbench.report.study.grid import Grid
+from efbench.words import counted
 
 
 class _Columns:
@@ -22,18 +23,18 @@ class _Columns:
     def rates(self, name: str, values: Floats, errors: Floats, marked: Bools, sign: bool = False) -> None:
         self.data[name], self.data[f"{name} mcse"] = values, errors
         entries = zip(values, errors, marked.tolist(), strict=True)
-        self.shown[name] = [number(value, error, 3, "†" * mark, sign) for value, error, mark in entries]
+        self.shown[name] = [number(value, error, 3, "†" if mark else "", sign) for value, error, mark in entries]
 
     def counts(self, name: str, values: "np.ndarray") -> None:
         self.data[name] = values
         self.shown[name] = [BLANK if isnan(value) else Entry(f"{value:,.0f}") for value in values]
 
-    def table(self, name: str, caption: str) -> Table:
+    def table(self, name: str, caption: str) -> ReportTable:
         rows = [list(row) for row in zip(*self.shown.values(), strict=True)]
-        return Table(name, caption, list(self.shown), 1, rows, " ".join(self.notes), self.data)
+        return ReportTable(name, caption, list(self.shown), 1, rows, " ".join(self.notes), self.data)
 
 
-def overview_table(grid: Grid) -> Table:
+def overview_table(grid: Grid) -> ReportTable:
     columns, marked = _Columns(grid.labels), np.zeros(len(grid.labels), dtype=bool)
     if len(grid.nulls):
         marked = _add_size(columns, grid)
@@ -43,7 +44,8 @@ def overview_table(grid: Grid) -> Table:
         columns.rates("mean power", grid["rejection_rate"][rows].mean(axis=0), error, marked)
         columns.rates("size-adjusted", *grid.average(grid["adjusted_power"], grid["adjusted_mcse"], rows), marked)
         columns.notes.append(f"Power is averaged over {counted(len(rows), 'alternative')}.")
-        columns.notes += ["Size-adjusted errors are upper bounds."] * (len(rows) > 1)
+        if len(rows) > 1:
+            columns.notes.append("Size-adjusted errors are upper bounds.")
     if can_rank(grid):
         _add_differences(columns, grid, marked)
     return columns.table("overview", f"Size and power of each method, {grid.level}.")
@@ -77,7 +79,7 @@ def _add_differences(columns: _Columns, grid: Grid, marked: Bools) -> None:
     )
 
 
-def failure_table(grid: Grid) -> Table:
+def failure_table(grid: Grid) -> ReportTable:
     columns = _Columns(grid.labels)
     for name, measure in (("tests", "reps"), ("failed", "failed"), ("uninformative", "uninformative")):
         columns.counts(name, grid[measure][grid.distinct].sum(axis=0))

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from efbench.arrays import Floats, Ints
-from efbench.report.study.formats import AT_A_GLANCE, ERRORS, Entry, Table, duration, number
+from efbench.report.study.formats import AT_A_GLANCE, ERRORS, Entry, ReportTable, duration, number
 from efbench.report.study.grid import Grid, level_text, settings, sizes
 from efbench.report.study.overview import failure_table, overview_table
-from efbench.study.plan import Cell
-from efbench.study.results import cell_columns
+from efbench.study.measures.results import cell_columns
 
 MAX_ENTRIES = 6000
 """Of a table as it is shown. Its CSV file has them all."""
@@ -50,7 +49,7 @@ _TIME = Measure("time", "seconds_per_test", "seconds_mcse", "Milliseconds per te
 NAMES = ("overview", "cells", "failures", *(each.name for each in (_SIZE, *_POWER, *_PAIRED, *_ESTIMATION, _TIME)))
 
 
-def study_tables(grid: Grid) -> list[Table]:
+def study_tables(grid: Grid) -> list[ReportTable]:
     every = np.arange(len(grid.cells))
     is_null = np.array([cell.is_null for cell in grid.cells])
     methods = list(range(len(grid.labels)))
@@ -86,7 +85,7 @@ def _stub(grid: Grid, rows: Sequence[int]) -> tuple[list[str], list[list[Entry]]
     else:
         columns["setting"] = [", ".join(settings(level)) for level in levels]
     if not only_nulls and any(cell.is_null for cell in cells):
-        columns["null"] = [_null_word(cell) for cell in cells]
+        columns["null"] = [cell.null_word for cell in cells]
     names, body = list(zip(*columns.values(), strict=True)), []
     ends = range(1, len(columns) - ("null" in columns))
     for above, name in pairwise([(), *names]):
@@ -95,15 +94,11 @@ def _stub(grid: Grid, rows: Sequence[int]) -> tuple[list[str], list[list[Entry]]
     return list(columns), body
 
 
-def _null_word(cell: Cell) -> str:
-    return "added" if cell.added else "yes" if cell.is_null else ""
-
-
 def _cut(name: str, shown: int, total: int) -> list[str]:
     return [f"These are the first {shown:,} of {total:,} rows; {name}.csv has them all."] if shown < total else []
 
 
-def _by_cell(grid: Grid, measure: Measure, rows: Ints, methods: list[int]) -> Table:
+def _by_cell(grid: Grid, measure: Measure, rows: Ints, methods: list[int]) -> ReportTable:
     pick = np.ix_(rows, np.array(methods))
     values, errors, failed, reps = (grid[name][pick] for name in (measure.value, measure.error, "failed", "reps"))
     inflated = grid["size_inflated"][pick] & measure.is_power
@@ -118,7 +113,7 @@ def _by_cell(grid: Grid, measure: Measure, rows: Ints, methods: list[int]) -> Ta
             return duration(value, error)
         if failures == count > 0:
             return Entry(f"{failures:,} failed")
-        return number(value, error, digits, "†" * marked + "‡" * bool(failures), sign)
+        return number(value, error, digits, ("†" if marked else "") + ("‡" if failures else ""), sign)
 
     header, body = _stub(grid, shown)
     published = _published(grid, rows) if measure.value == "rejection_rate" else {}
@@ -127,19 +122,20 @@ def _by_cell(grid: Grid, measure: Measure, rows: Ints, methods: list[int]) -> Ta
         line += (number(rates[at]) for rates in published.values())
     labels = [grid.labels[method] for method in methods]
     whose = "This method's or the baseline's" if with_baseline else "This method's"
-    notes = [
-        ERRORS,
-        *[f"† {whose} size is above {grid.alpha:g} beyond Monte Carlo error."] * bool(inflated.any()),
-        *["‡ Some replicates failed and are left out."] * bool(failed.any() and measure is not _TIME),
-        *[f"Published: {grid.plan.published_source}."] * bool(published),
-        *_cut(measure.name, len(shown), len(rows)),
-    ]
+    notes = [ERRORS]
+    if inflated.any():
+        notes.append(f"† {whose} size is above {grid.alpha:g} beyond Monte Carlo error.")
+    if failed.any() and measure is not _TIME:
+        notes.append("‡ Some replicates failed and are left out.")
+    if published:
+        notes.append(f"Published: {grid.plan.published_source}.")
+    notes += _cut(measure.name, len(shown), len(rows))
     scale = 1000 if measure is _TIME else 1
     parts = {"": scale * values, " mcse": scale * errors} | ({" size_inflated": inflated} if measure.is_power else {})
     columns = [(label + suffix, part[:, at]) for at, label in enumerate(labels) for suffix, part in parts.items()]
     caption = measure.caption.format(level=grid.level, baseline=grid.plan.baseline)
     data = _data(grid, rows, [*columns, *published.items()])
-    return Table(measure.name, caption, [*header, *labels, *published], len(header), body, " ".join(notes), data)
+    return ReportTable(measure.name, caption, [*header, *labels, *published], len(header), body, " ".join(notes), data)
 
 
 def _published(grid: Grid, rows: Ints) -> dict[str, list[float]]:
@@ -154,10 +150,10 @@ def _data(grid: Grid, rows: Ints, columns: list[tuple[str, Any]]) -> pd.DataFram
     return pd.concat([names, *(pd.Series(values, name=name) for name, values in columns)], axis=1)
 
 
-def _cells(grid: Grid) -> Table:
+def _cells(grid: Grid) -> ReportTable:
     rows, fullest = np.arange(len(grid.cells)), grid["reps"].argmax(axis=1)
     columns = {
-        "null": [_null_word(cell) for cell in grid.cells],
+        "null": [cell.null_word for cell in grid.cells],
         "true precedence": grid["true_precedence"][:, 0],
         "censored in X": grid["censored_x"][rows, fullest],
         "censored in Y": grid["censored_y"][rows, fullest],
@@ -171,7 +167,8 @@ def _cells(grid: Grid) -> Table:
         line += (number(columns[name][at]) for name in ("true precedence", *shares))
         line.append(Entry(f"{columns['replicates'][at]:,}"))
     notes = ["n is per arm, or X + Y. A null is added where the grid lacked one to match an alternative."]
-    notes += ["Censored is the share reached of values not observed exactly."] * bool(shares)
+    if shares:
+        notes.append("Censored is the share reached of values not observed exactly.")
     note = " ".join(notes + _cut("cells", len(body), len(rows)))
     names = [*header, "true precedence", *shares, "replicates"]
-    return Table("cells", "The cells of the design.", names, len(header), body, note, data)
+    return ReportTable("cells", "The cells of the design.", names, len(header), body, note, data)

@@ -1,0 +1,1 @@
+"""One data set, from its two arms to a result: `compare`, `fit` and `screen`."""

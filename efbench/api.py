@@ -1,0 +1,116 @@
+"""Run a study and write its outputs, or open a stored one: the steps that need both `study` and `report`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from efbench.errors import InputError
+from efbench.report.study.outputs import write_outputs
+from efbench.study.execution import precision
+from efbench.study.execution.runner import Resources, Runner
+from efbench.study.measures.results import StudyResults
+from efbench.study.plan import Plan, shard_range
+from efbench.study.spec.fields import Precision
+from efbench.study.spec.load import Paths, Study, StudySource, load_study
+from efbench.study.store.folder import claim, load_plan, locked, save_plan
+from efbench.study.store.reader import whole_cells
+from efbench.study.store.replicates import Span, Store
+from efbench.words import notify
+
+
+def run_study(
+    study: StudySource,
+    out: str | Path | None = None,
+    *,
+    jobs: int | None = None,
+    reps: int | None = None,
+    plugins: Paths = (),
+    scheduler: str | None = None,
+    report: bool = True,
+    progress: bool = True,
+) -> StudyResults:
+    """Run a study, given by path, by bundled name or as a dict, computing only what the folder `out` lacks.
+
+    `out` defaults to results/NAME, and `jobs` to the cores that this process may use. `scheduler` is the address of a
+    Dask scheduler. summary.csv is always written, and the HTML report unless `report` is false.
+    """
+    resources = Resources(jobs, scheduler, progress)
+    loaded = load_study(study, reps, plugins)
+    folder = _folder(out, loaded.plan)
+    plan = precision.first_stage(loaded.plan, loaded.precision) if loaded.precision else loaded.plan
+    claim(folder, plan)
+    with locked(folder, "1-of-1"):
+        runner = Runner(loaded.workload, folder, resources)
+        results = _run_stage(runner, plan, folder)
+        if loaded.precision:
+            results = _refine(runner, results, loaded.precision, folder)
+        write_outputs(results, folder, report)
+    return results
+
+
+def _run_stage(runner: Runner, plan: Plan, folder: Path) -> StudyResults:
+    save_plan(folder, plan)
+    runner.fill(whole_cells(plan))
+    return StudyResults(plan, runner.store)
+
+
+def _refine(runner: Runner, results: StudyResults, target: Precision, folder: Path) -> StudyResults:
+    while plan := precision.next_stage(results, target):
+        results = _run_stage(runner, plan, folder)
+    if short := precision.shortfalls(results, target):
+        notify(f"{len(short):,} cells stopped at max_reps ({target.max_reps:,}) with an error above {target.mcse:g}")
+    return results
+
+
+def run_shard(study: Study, out: Path | None, shard: str, resources: Resources, report: bool) -> StudyResults | None:
+    """Run the part `I/N` of every cell's replicates. The shard that completes a folder writes its report."""
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", shard)
+    number, count = map(int, match.groups()) if match else (0, 0)
+    if not 1 <= number <= count:
+        raise InputError(f"--shard takes I/N with I from 1 to N, such as 2/10, not {shard!r}")
+    if study.precision:
+        raise InputError("a shard cannot see the others' results, so it cannot run to a precision; give --reps")
+    plan, folder = replace(study.plan, shards=count), _folder(out, study.plan)
+    claim(folder, plan)
+    with locked(folder, f"{number}-of-{count}"):
+        runner = Runner(study.workload, folder, resources)
+        save_plan(folder, plan)
+        runner.fill(
+            [Span(cell, methods, *shard_range(reps, number, count)) for cell, methods, _, reps in whole_cells(plan)]
+        )
+    runner.store.refresh()
+    if runner.store.missing(whole_cells(plan)):
+        notify(f"shard {number}/{count} is done; when all are, merge them with `efbench report DIR...`")
+        return None
+    results = StudyResults(plan, runner.store)
+    write_outputs(results, folder, report)
+    return results
+
+
+def _folder(out: str | Path | None, plan: Plan) -> Path:
+    # A study's name is text, and must not lead out of results/.
+    return (
+        Path("results", re.sub(r"[^\w.-]+", "-", plan.name).strip(".-")[:100] or "study") if out is None else Path(out)
+    )
+
+
+def load_results(*folders: str | Path, alpha: float | None = None) -> StudyResults:
+    """The results stored in one folder, or merged from several, at the study's level or at `alpha`."""
+    if not folders:
+        raise InputError("name a results folder")
+    paths = [Path(folder) for folder in folders]
+    return StudyResults(_merged_plan(paths), Store(paths), alpha)
+
+
+def _merged_plan(folders: Sequence[Path]) -> Plan:
+    first, *others = plans = [load_plan(folder) for folder in folders]
+    for folder, plan in zip(folders[1:], others, strict=True):
+        for what, theirs, ours in (
+            ("cells or seed", plan.reps, first.reps),
+            ("methods", plan.method_keys, first.method_keys),
+        ):
+            if set(theirs) != set(ours):
+                raise InputError(f"{folder} and {folders[0]} hold different studies: they differ in their {what}")
+    every = [plan.reps for plan in plans]
+    return precision.with_reps(first, {cell: max(reps[cell] for reps in every) for cell in every[0]})

@@ -1,0 +1,1 @@
+"""What a method estimates. Every module here is searched for estimands."""

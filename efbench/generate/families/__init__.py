@@ -1,0 +1,1 @@
+"""The families of a study file. Every module here is searched for them."""

@@ -1,0 +1,191 @@
+"""A YAML file as plain values that know their lines. Nothing in it is ever run or constructed."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+
+from efbench.errors import InputError, unknown
+from efbench.words import in_words
+
+MAX_BYTES = 1_000_000
+MAX_VALUES = 1_000_000
+MAX_DEPTH = 30
+_TEXT_KEYS = {"name", "label", "description", "baseline", "file", "column", "source"}
+_TAG = "tag:yaml.org,2002:"
+_KINDS = {"str", "int", "float", "bool", "null", "timestamp", "value", "merge", "map", "seq"}
+
+Place = tuple[str | int, ...]
+T = TypeVar("T")
+
+
+def read_text(path: Path) -> str:
+    with path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
+    try:
+        return data.decode(json.detect_encoding(data))  # YAML's encodings are JSON's.
+    except UnicodeError as error:
+        raise InputError(f"{path} is not Unicode text ({error}); save it as UTF-8") from None
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    text: str
+    root: Node
+    value: Any
+
+    @classmethod
+    def parse(cls, path: Path, text: str) -> "Document":
+        yaml = YAML(typ="safe", pure=True)
+        yaml.max_depth = MAX_DEPTH
+        try:
+            root = yaml.compose(text)
+        except MaxDepthExceededError:
+            raise InputError(f"{path}: nested deeper than the limit of {MAX_DEPTH} levels") from None
+        except YAMLError as error:
+            mark = getattr(error, "problem_mark", None)
+            cause = ", ".join(filter(None, [getattr(error, name, "") for name in ("context", "problem", "reason")]))
+            raise InputError(f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML: {cause}") from None
+        if not isinstance(root, MappingNode):
+            raise InputError(f"{path}, line 1: expected keys with values, such as `name: my-study`")
+        return cls(path, text, root, _Converter(path).convert(root))
+
+    def error(self, place: Place, cause: str, culprit: Any = None) -> InputError:
+        keys = ".".join(part for part in place if isinstance(part, str) and part not in ("scenarios", "methods"))
+        where = f"{self.path}, line {self._line(place, culprit)}"
+        return InputError(f"{where}: {keys}: {cause}" if keys else f"{where}: {cause}")
+
+    @contextmanager
+    def blame(self, place: Place) -> Iterator[None]:
+        """Turn a ValueError into a refusal that points at `place`."""
+        try:
+            yield
+        except ValueError as error:
+            raise self.error(place, str(error)) from None
+
+    def validate(self, adapter: TypeAdapter[T], value: Any, place: Place = ()) -> T:
+        try:
+            return adapter.validate_python(value, context={"folder": self.path.parent})
+        except ValidationError as invalid:
+            error = invalid.errors()[0]
+        inner, context = _written_part(value, error["loc"]), error.get("ctx", {})
+        cause = error["msg"].removeprefix("Value error, ")
+        tag_key = context.get("discriminator", "").strip("'")
+        if error["type"] == "unknown_key":
+            inner = (*inner, context["key"])
+        elif error["type"] == "union_tag_invalid":
+            cause = unknown(tag_key, context["tag"], context["expected_tags"].replace("'", "").split(", "))
+            inner = (*inner, tag_key)
+        elif error["type"] in ("missing", "union_tag_not_found"):
+            cause = f"the key {tag_key or error['loc'][-1]!r} is missing"
+        elif error["type"] in ("model_type", "model_attributes_type", "dict_type"):
+            cause = f"expected keys with values, not {in_words(error['input']):.60}"
+        elif cause.startswith("Input should"):
+            cause = f"{cause.removeprefix('Input ').partition(', unable')[0]}, not {in_words(error['input']):.60}"
+        raise self.error((*place, *inner), cause.replace("a valid tuple", "a list"), error["input"])
+
+    def _line(self, place: Place, culprit: Any) -> int:
+        """The line of the deepest part of `place` that the file has. In a grid's axis, the line of the culprit."""
+        node, line = self.root, self.root.start_mark.line
+        for part in place:
+            if isinstance(part, str) and not isinstance(node, MappingNode | ScalarNode):
+                node = self._option_holding(node, culprit)
+                line = node.start_mark.line
+            if isinstance(node, MappingNode):
+                for key, child in node.value:
+                    if key.value == part:
+                        node, line = child, key.start_mark.line
+            elif isinstance(part, int) and not isinstance(node, ScalarNode) and part < len(node.value):
+                node = node.value[part]
+                line = node.start_mark.line
+        return int(line) + 1
+
+    def _option_holding(self, axis: Node, culprit: Any) -> Node:
+        options = (node for node in axis.value if _holds(_Converter(self.path).convert(node), culprit))
+        return next(options, axis)
+
+
+def _holds(value: Any, culprit: Any) -> bool:
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return value == culprit or any(_holds(part, culprit) for part in parts)
+
+
+def _written_part(value: Any, location: Place) -> Place:
+    """A pydantic location without the names of union members, which the user did not write."""
+    place = []
+    for part in location:
+        if (isinstance(value, dict) and part in value) or (isinstance(value, list) and isinstance(part, int)):
+            place.append(part)
+            value = value[part]  # type: ignore[index]
+    return tuple(place)
+
+
+class _Converter:
+    """Nodes to values. It counts what it makes, since aliases can multiply a small file's size."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.count = path, 0
+        self._made: dict[tuple[Node, int, bool], tuple[Any, int]] = {}
+
+    def refuse(self, node: Node, cause: str) -> InputError:
+        return InputError(f"{self.path}, line {node.start_mark.line + 1}: {cause}")
+
+    def convert(self, node: Node, depth: int = 0, as_text: bool = False) -> Any:
+        before, use = self.count, (node, depth, as_text)
+        if use not in self._made:
+            self._made[use] = self._make(node, depth, as_text), self.count - before
+        value, size = self._made[use]
+        self.count = before + size
+        if self.count > MAX_VALUES:
+            raise self.refuse(node, f"with its aliases expanded, the file passes the limit of {MAX_VALUES:,} values")
+        return value
+
+    def _make(self, node: Node, depth: int, as_text: bool) -> Any:
+        self.count += 1 + (len(node.value) // 16 if isinstance(node, ScalarNode) else 0)
+        kind = str(node.tag).removeprefix(_TAG)
+        if depth > MAX_DEPTH:
+            raise self.refuse(node, f"nested deeper than the limit of {MAX_DEPTH} levels")
+        if kind not in _KINDS:
+            raise self.refuse(node, f"the tag {kind!r} is not allowed: a study file is plain data")
+        if isinstance(node, ScalarNode):
+            return node.value if as_text else self.scalar(node, kind)
+        if isinstance(node, MappingNode):
+            return self.mapping(node, depth)
+        return [self.convert(item, depth + 1, as_text) for item in node.value]
+
+    def mapping(self, node: MappingNode, depth: int) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        for key, child in node.value:
+            if not isinstance(key, ScalarNode):
+                raise self.refuse(key, "a key must be a word")
+            if key.value in own:
+                raise self.refuse(key, f"the key {key.value!r} is given twice")
+            own[key.value] = self.convert(child, depth + 1, key.value in _TEXT_KEYS)
+        merged = own.pop("<<", [])
+        for defaults in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(defaults, dict):
+                raise self.refuse(node, "<< takes a mapping, or a list of them")
+            own = defaults | own
+        return own
+
+    def scalar(self, node: ScalarNode, kind: str) -> Any:
+        text = node.value.lower()
+        try:
+            if kind == "int":
+                return int(text, 0 if text.lstrip("+-")[:2] in ("0x", "0o", "0b") else 10)
+            if kind == "float":
+                return float(text.replace(".inf", "inf").replace(".nan", "nan"))
+        except ValueError:
+            raise self.refuse(node, f"{node.value:.40} is not a number that efbench can hold") from None
+        return {"bool": text == "true", "null": None}.get(kind, node.value)

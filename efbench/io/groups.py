@@ -1,0 +1,89 @@
+"""Which rows belong to which arm."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from efbench.arrays import Bools, Ints
+from efbench.errors import InputError
+from efbench.io.fields import label_key
+from efbench.io.table import Column, Table, encoding_hint, tidy
+from efbench.words import listing
+
+
+@dataclass(frozen=True)
+class Levels:
+    """A column of labels."""
+
+    labels: list[str]
+    """In sorted order, each in its most frequent spelling."""
+    codes: Ints
+    """For each row an index into `labels`, or -1 where the cell is empty."""
+
+
+def read_levels(column: Column, key: Callable[[str], str] = label_key) -> Levels:
+    texts = column.texts
+    keys = {text: key(text) for text, _ in Counter(texts).most_common()}
+    spellings: dict[str, dict[str, None]] = {}
+    for text, shared in keys.items():
+        if shared:
+            spellings.setdefault(shared, {})[tidy(text)] = None
+    numeric = all(re.fullmatch(r"-?\d+(\.\d+)?", shared) for shared in spellings)
+    order = {shared: code for code, shared in enumerate(sorted(spellings, key=float if numeric else str))}
+    for usual, *others in spellings.values():
+        if others:
+            column.table.notes.append(f"in {column.name!r}, {listing(list(map(repr, others)))} was taken as {usual!r}")
+    codes = {text: order.get(shared, -1) for text, shared in keys.items()}
+    return Levels([next(iter(spellings[shared])) for shared in order], np.array([codes[text] for text in texts]))
+
+
+def split_arms(table: Table, group: str, x: str | None, y: str | None) -> tuple[Table, tuple[str, str], Bools]:
+    """The rows of the two arms, their labels, and which of those rows are Y's."""
+    column = table.column(group)
+    x, y = (None if label is None else str(label) for label in (x, y))
+    key = tidy if _case_matters(column, x, y) else label_key
+    levels = read_levels(column, key)
+    first, second = _choose(column, levels, key, x, y)
+    chosen = (levels.codes == first) | (levels.codes == second)
+    empty = levels.codes < 0
+    others = [repr(label) for code, label in enumerate(levels.labels) if code not in (first, second)]
+    table = table.without(empty, f"with no {column.name!r}").without(~chosen[~empty], f"of {listing(others)}")
+    return table, (levels.labels[first], levels.labels[second]), levels.codes[chosen] == second
+
+
+def _case_matters(column: Column, x: str | None, y: str | None) -> bool:
+    """Whether letter case is all that tells the arms apart, as with the genotypes AA, Aa and aa."""
+    if x is not None and y is not None and label_key(x) == label_key(y):
+        return True
+    return len({label_key(text) for text in set(column.texts)} - {""}) == 1
+
+
+def _choose(column: Column, levels: Levels, key: Callable[[str], str], x: str | None, y: str | None) -> tuple[int, int]:
+    where = f"{column.table.place}, column {column.name!r}"
+    keys = [key(label) for label in levels.labels]
+    for label in (x, y):
+        if label is not None and key(label) not in keys:
+            held = _census(column, levels)
+            raise InputError(f"{where}: no row is in the arm {label!r}; it holds {held}{encoding_hint(label)}")
+    first, second = (None if label is None else keys.index(key(label)) for label in (x, y))
+    if first is not None and second is not None:
+        if first == second:
+            raise InputError(f"--x and --y are both {x!r}; choose two arms")
+        return first, second
+    if len(keys) < 2:
+        raise InputError(f"{where}: two arms are needed, but it holds {_census(column, levels)}")
+    if len(keys) > 2:
+        raise InputError(f"{where} holds {len(keys):,} arms: {_census(column, levels)}; choose two with --x and --y")
+    return (1, 0) if first == 1 or second == 0 else (0, 1)
+
+
+def _census(column: Column, levels: Levels) -> str:
+    """The labels with their counts, and the row of one that occurs once, since it may be a slip."""
+    entries = []
+    for code, label in enumerate(levels.labels[:9]):
+        rows = column.table.rows[levels.codes == code]
+        entries.append(f"{label[:40]!r} ({f'row {rows[0]}' if len(rows) == 1 else f'{len(rows):,} rows'})")
+    return listing(entries, most=8) or "no label"

@@ -1,0 +1,1 @@
+"""The tests that rest on a model's posterior."""

@@ -1,0 +1,1 @@
+"""The frequentist tests. Every module here is searched for methods."""

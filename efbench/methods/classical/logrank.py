@@ -1,0 +1,86 @@
+"""Weighted log-rank tests, with the hypergeometric variance."""
+
+import numpy as np
+from pydantic import Field
+
+from efbench.arrays import Floats
+from efbench.data.arms import TwoArms
+from efbench.data.risk import empty_table, sorted_keys
+from efbench.data.sample import Censoring
+from efbench.kernels.logrank import weighted_scores
+from efbench.methods.asymptotic import z_test
+from efbench.methods.contract import Method, Request, Results
+from efbench.methods.horizons import Horizon, horizons_of, stated
+
+Powers = tuple[float, float, float]
+"""(a, ρ, γ) in the weight nᵃ S(t−)^ρ (1 − S(t−))^γ."""
+
+
+def logrank_scores(keys: Floats, n_x: int, weights: list[Powers]) -> tuple[Floats, Floats]:
+    """X's observed minus expected events, of shape (rows, weights), and their covariance matrices."""
+    rows, count = len(keys), len(weights)
+    scores, covariances = np.empty((rows, count)), np.empty((rows, count, count))
+    work = np.empty((count + 2, keys.shape[1]))
+    weighted_scores(keys, n_x, np.array(weights, dtype=np.float64), empty_table(keys), work, scores, covariances)
+    return scores, covariances
+
+
+class HazardTest(Method):
+    """A test that compares hazards up to a horizon."""
+
+    takes = Censoring.RIGHT
+
+    horizon: Horizon = Field(default="none", description="Events after it count as censored.")
+
+
+class LogRank(HazardTest):
+    """The log-rank test."""
+
+    name = "logrank"
+
+    def powers(self) -> Powers:
+        return 0, 0, 0
+
+    def evaluate(self, arms: TwoArms, request: Request) -> Results:
+        horizons = horizons_of(self.horizon, arms)
+        scores, covariances = logrank_scores(sorted_keys(arms, horizons), arms.x.n, [self.powers()])
+        return z_test(scores[:, 0], covariances[:, 0, 0], request.alternative, horizon=stated(horizons))
+
+
+class Gehan(LogRank):
+    """The Gehan-Breslow test: log-rank weighted by the number at risk."""
+
+    name = "gehan"
+
+    def powers(self) -> Powers:
+        return 1, 0, 0
+
+
+class TaroneWare(LogRank):
+    """The Tarone-Ware test: log-rank weighted by the square root of the number at risk."""
+
+    name = "tarone-ware"
+
+    def powers(self) -> Powers:
+        return 0.5, 0, 0
+
+
+class Peto(LogRank):
+    """The Peto-Peto test: log-rank weighted by the pooled survival curve."""
+
+    name = "peto"
+
+    def powers(self) -> Powers:
+        return 0, 1, 0
+
+
+class FlemingHarrington(LogRank):
+    """The Fleming-Harrington test: log-rank weighted by S^rho (1 - S)^gamma."""
+
+    name = "fleming-harrington"
+
+    rho: float = Field(default=0, ge=0, le=100, description="Stresses early differences.")
+    gamma: float = Field(default=1, ge=0, le=100, description="Stresses late differences.")
+
+    def powers(self) -> Powers:
+        return 0, self.rho, self.gamma

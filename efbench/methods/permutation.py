@@ -1,0 +1,65 @@
+"""Permutation calibration, for any method."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+
+from efbench.arrays import Floats
+from efbench.data.arms import TwoArms
+from efbench.methods.contract import Method, Request, Results, Rule, Sharing, Status
+from efbench.methods.null import PermutationNull
+
+_FEWEST_EXCEEDANCES = 20
+_BATCH_VALUES = 2**20
+
+
+def calibrate(method: Method, arms: TwoArms, request: Request, results: Results) -> None:
+    """Replace the p-values by permutation p-values, on the rows where the method's `calibration` asks for it."""
+    always = method.calibration == "permutation" or method.permutation_only
+    if method.calibration == "none" and not always:
+        return
+    wanted = (results.status == Status.OK) & (always or method.too_sparse(arms))
+    if request.sharing is Sharing.LATER:
+        wanted &= results.rule != Rule.EXACT
+        results.pvalue[wanted], results.rule[wanted] = np.nan, Rule.POOLED
+        return
+    for row in np.flatnonzero(wanted):
+        if always and request.sharing is Sharing.ONE_EACH and method.pooling:
+            results.permuted[row] = next(permuted_statistics(method, arms[row], request[[row]], limit=1))[0]
+            results.pvalue[row], results.rule[row] = np.nan, Rule.POOLED
+        else:
+            observed = method.statistics(arms[row], np.arange(arms.n)[None], request[[row]])
+            null = _own_null(method, arms[row], request[[row]], observed)
+            results.statistic[[row]] = null.centred(observed) if method.permutation_only else observed
+            results.pvalue[[row]], results.rule[row] = null.pvalues(observed), Rule.PERMUTATION
+
+
+def permuted_statistics(method: Method, arms: TwoArms, request: Request, limit: int) -> Iterator[Floats]:
+    """The statistics of up to `limit` random relabellings of one data set, in batches that grow."""
+    rng, done = np.random.default_rng(request.seeds[0]), 0
+    while done < limit:
+        size = min(limit - done, max(_FEWEST_EXCEEDANCES, done // 2), max(1, _BATCH_VALUES // arms.n))
+        yield method.statistics(arms, arms.random_orders(rng, size), request)
+        done += size
+
+
+def _own_null(method: Method, arms: TwoArms, request: Request, observed: Floats) -> PermutationNull:
+    """Every relabelling if they are few. Else random ones, until enough are as extreme: Besag and Clifford's rule."""
+    limit = method.permutations or _default_limit(request.alpha, arms.n, method.is_costly(arms))
+    if (orders := arms.all_orders(most=limit + 1)) is not None:
+        return PermutationNull(method.statistics(arms, orders, request), request.alternative, counted=len(orders))
+    enough, null = max(_FEWEST_EXCEEDANCES, limit // 20), PermutationNull(np.empty(0), request.alternative)
+    for batch in permuted_statistics(method, arms, request, limit):
+        null = replace(null, statistics=np.concatenate([null.statistics, batch]))
+        extreme = np.flatnonzero(null.as_extreme(observed))
+        if extreme.size >= enough:
+            return replace(null, counted=int(extreme[enough - 1]) + 1)
+    return null
+
+
+def _default_limit(alpha: float, n: int, costly: bool) -> int:
+    """199 at the level 0.05. A smaller level gets more, as far as the cost of `n` observations allows."""
+    wanted, affordable = (5 / alpha, 4e5 / n) if costly else (0.5 / alpha**2, 1e8 / n)
+    return ceil(round(max(200, 1 / alpha, min(wanted, affordable, 1e6)), 6)) - 1

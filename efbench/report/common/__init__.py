@@ -1,0 +1,1 @@
+"""What all reports share: escaping, the page and the look of figures."""

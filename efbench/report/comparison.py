@@ -1,0 +1,100 @@
+"""Print the arms of a data set and the results of testing them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from efbench.analysis.comparison import Comparison
+from efbench.analysis.panel import Verdict
+from efbench.data.sample import Sample
+from efbench.estimands.contract import estimand_called
+from efbench.estimands.precedence import PRECEDENCE
+from efbench.io.arms import LabelledArms
+from efbench.io.table import LeftOut
+from efbench.report.common.columns import aligned
+from efbench.report.common.escape import one_line
+
+
+def reading_lines(left_out: Sequence[LeftOut], notes: Sequence[str]) -> list[str]:
+    """What reading a file left out or took other than literally."""
+    return [one_line(f"Left out: {rows}") for rows in left_out] + [one_line(f"Note: {note}") for note in notes]
+
+
+def arms_lines(arms: LabelledArms) -> list[str]:
+    x, y = _counts(arms.x), _counts(arms.y)
+    kinds = [kind for kind in x if x[kind] or y[kind]] if x["events"] + y["events"] < x["n"] + y["n"] else ["n"]
+    rows = [
+        [name, label, *(f"{counts[kind]:,}" for kind in kinds)]
+        for name, label, counts in zip("XY", arms.labels, (x, y), strict=True)
+    ]
+    return aligned([["", "arm", *kinds], *rows], left=2) + reading_lines(arms.left_out, arms.notes)
+
+
+def verdict_lines(verdicts: Sequence[Verdict], labels: tuple[str, str]) -> list[str]:
+    results = [verdict.result for verdict in verdicts]
+    levels = {result.level for result in results}
+    interval = f"{100 * min(levels):g}% interval" if len(levels) == 1 else "interval"
+    header = ["method", "estimand", "estimate", interval, "floor", "horizon", "p-value", "p from"]
+    rows = [_row(result) for result in results]
+    shown = [at for at, name in enumerate(header) if name != "floor" or any(row[at] != "-" for row in rows)]
+    lines = aligned([[row[at] for at in shown] for row in (header, *rows)], left=2)
+    lines += ["", *aligned([[f"{verdict.result.method}:", verdict.conclusion] for verdict in verdicts], left=2)]
+    lines += ["", *_key(results, labels)]
+    for verdict in verdicts:
+        lines += ["", one_line(f"Warning: {verdict.warning}")] if verdict.warning else []
+    return lines
+
+
+def as_json(verdicts: Sequence[Verdict], labels: tuple[str, str]) -> str:
+    records = []
+    for verdict in verdicts:
+        record = {name: _finite(value) for name, value in asdict(verdict.result).items()}
+        records.append(
+            record | dict(zip("xy", labels, strict=True), conclusion=verdict.conclusion, warning=verdict.warning)
+        )
+    return json.dumps(records, indent=2)
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no infinity."""
+    if isinstance(value, tuple):
+        return [_finite(end) for end in value]
+    return None if isinstance(value, float) and not isfinite(value) else value
+
+
+def _counts(arm: Sample) -> dict[str, int]:
+    right, exact = arm.upper == np.inf, arm.exact
+    left = (arm.lower == -np.inf) & ~right
+    kinds = {"events": exact, "right-censored": right, "left-censored": left, "in an interval": ~(exact | right | left)}
+    return {"n": arm.n} | {kind: int(rows.sum()) for kind, rows in kinds.items()}
+
+
+def _row(result: Comparison) -> list[str]:
+    style = estimand_called(result.estimand).style if result.estimand else ""
+    interval = "-" if result.interval is None else "{:{style}} to {:{style}}".format(*result.interval, style=style)
+    return [
+        result.method,
+        result.estimand or "-",
+        "-" if result.estimate is None else format(result.estimate, style),
+        interval,
+        *("-" if _finite(end) is None else f"{end:.6g}" for end in (result.floor, result.horizon)),
+        f"{result.pvalue:.3g}" if result.pvalue else "<1e-300",
+        result.rule,
+    ]
+
+
+def _key(results: Sequence[Comparison], labels: tuple[str, str]) -> list[str]:
+    x, y = labels
+    sides = {"less": f"one-sided, for {y} being larger", "greater": f"one-sided, for {x} being larger"}
+    lines = [f"P-values are {sides.get(results[0].alternative, 'two-sided')}."]
+    if any(result.estimand == PRECEDENCE.label for result in results):
+        lines.append(f"The precedence is P({x} < {y}), with ties counted half; {PRECEDENCE.null} is no difference.")
+    if any(_finite(result.horizon) is not None for result in results):
+        lines.append("Where a method has a horizon, it counts all later values as tied.")
+    if any(_finite(result.floor) is not None for result in results):
+        lines.append("Where a method has a floor, it counts all values at or below it as tied.")
+    return [one_line(line) for line in lines]

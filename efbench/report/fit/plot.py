@@ -1,0 +1,255 @@
+"""Plots of a fit, as `efbench.plot`. Each draws on the given matplotlib axes, or on new ones, and returns them.
+
+Curves are posterior means with pointwise credible bands at `level`; `level=None` leaves the bands out. `arms` is "xy",
+"x" or "y", and `data` adds what the data alone say.
+"""
+
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator
+
+from efbench.arrays import Floats
+from efbench.data.sample import Sample
+from efbench.errors import InputError, unknown
+from efbench.estimands.precedence import PRECEDENCE
+from efbench.models.posterior import Band, Posterior, band
+from efbench.report.common.escape import figure_text
+from efbench.report.common.style import ARM_COLOURS, GREY, PALETTE
+from efbench.report.fit import curves
+from efbench.report.fit.curves import Curve, axis_of, lighter, smoothed
+
+__all__ = [
+    "cdf", "coefficient", "density", "hazard", "median_difference", "medians", "precedence", "roc", "survival", "trace",
+]  # fmt: skip
+
+Shown = Literal["xy", "x", "y"]
+Labels = tuple[str, str]
+
+_XY = ("X", "Y")
+_INK, _JOINT = "#222222", PALETTE[8]
+_MOST_MARKS = 200
+
+
+class _Arm(NamedTuple):
+    position: int
+    sample: Sample
+    style: dict[str, Any]
+
+
+def survival(
+    post: Posterior,
+    ax: Axes | None = None,
+    *,
+    arms: Shown = "xy",
+    labels: Labels = _XY,
+    level: float | None = 0.95,
+    data: bool = True,
+) -> Axes:
+    """Survival curves, over Kaplan-Meier or the NPMLE."""
+    return _distribution(post, ax, "survival", arms, labels, level, data)
+
+
+def cdf(
+    post: Posterior,
+    ax: Axes | None = None,
+    *,
+    arms: Shown = "xy",
+    labels: Labels = _XY,
+    level: float | None = 0.95,
+    data: bool = True,
+) -> Axes:
+    """Distribution functions, over the empirical ones."""
+    return _distribution(post, ax, "cdf", arms, labels, level, data)
+
+
+def density(
+    post: Posterior,
+    ax: Axes | None = None,
+    *,
+    arms: Shown = "xy",
+    labels: Labels = _XY,
+    level: float | None = 0.95,
+    data: bool = True,
+    prior: Posterior | None = None,
+) -> Axes:
+    """Densities over histograms. Give `prior=post.sample_prior()` for the prior predictive density."""
+    ax, axis = _curves(post, ax, "density", arms, labels, level), axis_of(post, "density")
+    for arm in _chosen(post, arms, labels):
+        colour = GREY if len(arms) == 1 else arm.style["color"]
+        if data:
+            ax.stairs(*curves.histogram(arm.sample, axis), fill=True, color=colour, alpha=0.2, lw=0, zorder=0)
+        if prior:
+            grid, *both = curves.bands(prior, "density", 0.95)
+            ax.plot(grid, both[arm.position].mean, ":", color=_data_colour(arms, arm), label="Prior predictive")
+    return _finish(ax, ylabel="Density of the log" if axis.logged else "Density", ylim=(0, None))
+
+
+def hazard(
+    post: Posterior, ax: Axes | None = None, *, arms: Shown = "xy", labels: Labels = _XY, level: float | None = 0.95
+) -> Axes:
+    return _finish(_curves(post, ax, "hazard", arms, labels, level), ylabel="Hazard", ylim=(0, None))
+
+
+def roc(post: Posterior, ax: Axes | None = None, *, level: float | None = 0.95, data: bool = True) -> Axes:
+    """The ROC curve for calling Y by a large value. Complete data add their empirical curve."""
+    ax, rates = _axes(ax), np.linspace(0, 1, 61) ** 2
+    ax.plot([0, 1], [0, 1], color=GREY, lw=0.5)
+    _band(ax, rates, band(lighter(post).roc(rates), level or 0.95), level, color=_JOINT, label="Posterior mean")
+    if data and not (post.arms.censoring):
+        ax.plot(*curves.empirical_roc(post.arms.x, post.arms.y), color=_INK, lw=0.7, label="Empirical")
+    return _finish(ax, xlabel="False positive rate", ylabel="True positive rate", xlim=(-0.01, 1), ylim=(0, 1.01))
+
+
+def precedence(
+    post: Posterior,
+    ax: Axes | None = None,
+    *,
+    prior: Posterior | None = None,
+    horizon: float | None = None,
+    floor: float | None = None,
+) -> Axes:
+    """The density of the precedence, which is the AUC; beside it the restricted one, and that under a `prior`."""
+    shown = {"Posterior": (post.precedence(), "-")}
+    if horizon is not None or floor is not None:
+        shown["Restricted"] = post.precedence(horizon, floor), "--"
+    if prior:
+        shown["Prior"] = prior.precedence(), ":"
+    ax = _axes(ax)
+    for label, (draws, dashes) in shown.items():
+        _draws(ax, draws, tail=0, fill=label == "Posterior", color=_JOINT, linestyle=dashes, label=label)
+    # A constraint piles draws up at ½, in a spike that would dwarf the rest.
+    points, heights = np.vstack([line.get_xydata() for line in ax.lines[-len(shown) :]]).T
+    top = min(
+        1.05 * heights.max(),
+        2 * max(heights[np.abs(points - PRECEDENCE.null) > 0.02].max(initial=0), np.quantile(heights, 0.9)),
+    )
+    ax.axvline(PRECEDENCE.null, color=GREY, lw=0.5)
+    return _finish(ax, xlabel="Precedence (AUC)", ylabel="Density", ylim=(0, top or None))
+
+
+def medians(post: Posterior, ax: Axes | None = None, *, labels: Labels = _XY) -> Axes:
+    """The density of each arm's median."""
+    ax, both = _axes(ax), lighter(post).quantile(0.5)
+    for arm in _chosen(post, "xy", labels):
+        _draws(ax, both[arm.position], **arm.style)
+    return _finish(ax, xlabel="Median", ylabel="Density", ylim=(0, None))
+
+
+def median_difference(post: Posterior, ax: Axes | None = None) -> Axes:
+    """The density of Y's median less X's."""
+    return _effect(_axes(ax), lighter(post).median_difference(), "Difference of medians")
+
+
+def coefficient(post: Posterior, name: str, ax: Axes | None = None) -> Axes:
+    """The density of a covariate's effect per unit, on the transformed scale."""
+    known = post.coefficients
+    if name not in known:
+        raise InputError(unknown("covariate", name, known) if known else "this fit has no covariates")
+    return _effect(_axes(ax), known[name], figure_text(name))
+
+
+def trace(draws: Floats, ax: Axes | None = None) -> Axes:
+    """Each chain's path, thinned to about 400 points, for any functional of shape (chains, draws)."""
+    ax, kept = _axes(ax), np.arange(0, draws.shape[1], max(1, draws.shape[1] // 400))
+    ax.plot(kept + 1, draws[: len(PALETTE), kept].T, lw=0.4, alpha=0.7)
+    if (finite := draws[np.isfinite(draws)]).size:  # One wild draw should not flatten the rest.
+        low, high = np.quantile(finite, [0.005, 0.995])
+        if low < high:
+            ax.set_ylim(low - (high - low) / 4, high + (high - low) / 4)
+    return _finish(ax, xlabel="Draw", xlim=(0, draws.shape[1]))
+
+
+def _axes(ax: Axes | None) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        _, ax = pyplot.subplots(layout="constrained")
+    return ax
+
+
+def _chosen(post: Posterior, arms: Shown, labels: Labels) -> Iterator[_Arm]:
+    if arms not in ("xy", "x", "y"):
+        raise InputError(f"arms must be 'xy', 'x' or 'y', not {arms!r}")
+    for position in map("xy".index, arms):
+        dashes = "--" if position and len(arms) == 2 else "-"
+        style = {"color": ARM_COLOURS[position], "linestyle": dashes, "label": figure_text(labels[position])}
+        yield _Arm(position, (post.arms.x, post.arms.y)[position], style)
+
+
+def _curves(post: Posterior, ax: Axes | None, curve: Curve, arms: Shown, labels: Labels, level: float | None) -> Axes:
+    ax, axis = _axes(ax), axis_of(post, curve)
+    grid, *both = curves.bands(post, curve, level or 0.95)
+    for arm in _chosen(post, arms, labels):
+        # Past its follow-up a discrete model knows nothing of an arm.
+        stops = post.fitted.discrete and arm.sample.upper[arm.sample.lower.argmax()] == np.inf
+        _band(
+            ax, np.where(stops & (grid > arm.sample.lower.max()), np.nan, grid), both[arm.position], level, **arm.style
+        )
+    if axis.logged:
+        ax.set_xscale("log")
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.minorticks_off()
+        if axis.high < 300 * axis.low:
+            ax.xaxis.set_major_locator(MaxNLocator(5) if axis.high < 5 * axis.low else LogLocator(subs=(1, 2, 5)))
+    ax.set_xlim(axis.low, axis.high)
+    return ax
+
+
+def _distribution(
+    post: Posterior, ax: Axes | None, curve: Curve, arms: Shown, labels: Labels, level: float | None, data: bool
+) -> Axes:
+    ax = _curves(post, ax, curve, arms, labels, level)
+    for arm in _chosen(post, arms, labels) if data else ():
+        points, heights = curves.empirical_cdf(arm.sample)
+        if not points.size:
+            continue
+        shown, colour = 1 - heights if curve == "survival" else heights, _data_colour(arms, arm)
+        start = min(ax.get_xlim()[0], points[0]) if heights[0] == 0 else points[0]
+        ax.plot(
+            np.append(start, points),
+            np.append(shown[0], shown),
+            color=colour,
+            lw=0.7,
+            label=curves.empirical_name(arm.sample),
+        )
+        censored = np.unique(arm.sample.lower[arm.sample.upper == np.inf])
+        if curve == "survival" and censored.size <= _MOST_MARKS:
+            ax.plot(censored, np.interp(censored, points, shown), "+", color=colour, markeredgewidth=0.6)
+    return _finish(ax, ylabel="Survival" if curve == "survival" else "Distribution function", ylim=(0, 1.02))
+
+
+def _data_colour(arms: Shown, arm: _Arm) -> str:
+    return _INK if len(arms) == 1 else str(arm.style["color"])
+
+
+def _band(ax: Axes, grid: Floats, summary: Band, level: float | None, **style: Any) -> None:
+    if level:
+        ax.fill_between(grid, summary.lower, summary.upper, color=style["color"], alpha=0.18, lw=0)
+    ax.plot(grid, summary.mean, lw=1.5, **style)
+
+
+def _draws(ax: Axes, draws: Floats, tail: float = 0.002, fill: bool = True, **style: Any) -> None:
+    lost = np.mean(~np.isfinite(draws))
+    points, heights = smoothed(draws, tail) if lost < 0.95 else np.empty((2, 0))
+    ax.plot(points, heights, **style)
+    if fill:
+        ax.fill_between(points, heights, color=style["color"], alpha=0.12, lw=0)
+    if lost > 0.005:
+        ax.lines[-1].set_label(f"{style.get('label', 'Posterior')} ({lost:.0%} not reached)")
+
+
+def _effect(ax: Axes, draws: Floats, name: str) -> Axes:
+    _draws(ax, draws, color=_JOINT)
+    ax.axvline(0, color=GREY, lw=0.5)
+    return _finish(ax, xlabel=name, ylabel="Density", ylim=(0, None))
+
+
+def _finish(ax: Axes, **settings: Any) -> Axes:
+    handles, labels = ax.get_legend_handles_labels()
+    if once := dict(zip(labels, handles, strict=True)):
+        ax.legend(once.values(), once)
+    ax.set(**settings)
+    return ax

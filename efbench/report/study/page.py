@@ -1,0 +1,93 @@
+"""A study's report: report.html, with its tables and figures as files beside it."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from efbench.methods.built_in import built_in_class
+from efbench.report.common.page import render_page
+from efbench.report.common.style import publish, styled
+from efbench.report.study.curves import power_figures
+from efbench.report.study.diagnostics import uniformity_plot, zip_plot
+from efbench.report.study.dots import difference_plot, size_plot
+from efbench.report.study.findings import findings
+from efbench.report.study.formats import AT_A_GLANCE, write_tables
+from efbench.report.study.grid import Grid
+from efbench.report.study.laws import law_plot, mechanisms
+from efbench.report.study.loops import nested_loops
+from efbench.report.study.tables import NAMES, study_tables
+from efbench.study.measures.results import StudyResults
+from efbench.study.store.folder import write_whole
+from efbench.words import counted, in_words
+
+_FIGURES = {
+    "distributions": law_plot,
+    "size": size_plot,
+    "uniformity": uniformity_plot,
+    "power": power_figures,
+    "difference": difference_plot,
+    "nested-loop": nested_loops,
+    "zip": zip_plot,
+}
+
+
+def write_report(results: StudyResults, out: str | Path) -> Path:
+    """Write report.html, tables/ and figures/ into the folder `out`, and return the page's path."""
+    folder, grid = Path(out), Grid(results)
+    tables = {table.name: table for table in study_tables(grid)}
+    write_tables(list(tables.values()), folder / "tables")
+    with styled():
+        pictures = {
+            kind: [publish(figure, name, caption, folder / "figures") for name, figure, caption in draw(grid)]
+            for kind, draw in _FIGURES.items()
+        }
+    _remove_stale(folder / "tables", NAMES, tables)
+    _remove_stale(folder / "figures", _FIGURES, [picture.name for group in pictures.values() for picture in group])
+    page = render_page(
+        "study.html",
+        title=grid.plan.name,
+        plan=grid.plan,
+        alpha=f"{grid.alpha:g}",
+        extent=_extent(grid),
+        findings=findings(grid),
+        mechanisms=mechanisms(grid),
+        tables=tables,
+        at_a_glance=AT_A_GLANCE,
+        pictures=pictures,
+        commands=_commands(grid),
+        uses_plugins=any(not built_in_class(method.name) for method in grid.plan.methods)
+        or not all(c.x for c in grid.cells),
+        in_words=_setting_in_words,
+    )
+    write_whole(folder / "report.html", page.encode(errors="replace"))
+    return folder / "report.html"
+
+
+def _remove_stale(folder: Path, kinds: Collection[str], current: Collection[str]) -> None:
+    """An earlier report's table or figure would pass for part of this one. Files of other names are the user's."""
+    ours = re.compile(rf"({'|'.join(kinds)})((-cells)?-\d)?\.(csv|md|tex|svg|pdf)")
+    for path in folder.glob("*"):
+        if ours.fullmatch(path.name) and path.stem not in current:
+            path.unlink()
+
+
+def _setting_in_words(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"({', '.join(f'{name} {_setting_in_words(part)}' for name, part in value.items())})"
+    return "default" if value is None else str(value).lower() if isinstance(value, bool) else in_words(value)
+
+
+def _extent(grid: Grid) -> str:
+    fewest, most = grid["reps"].min(), grid["reps"].max()
+    reps = counted(most, "replicate") if fewest == most else f"{fewest:,} to {most:,} replicates"
+    return f"{counted(len(grid.labels), 'method')} on {counted(len(grid.distinct), 'cell')}, with {reps} each"
+
+
+def _commands(grid: Grid) -> str:
+    reps = set(grid.plan.reps.values())
+    run = ["efbench", "run", "study.yaml", "--out", "again"]
+    if len(reps) == 1:
+        run += ["--reps", str(min(reps))]
+    report = ["efbench", "report", "again", "--alpha", f"{grid.alpha:g}"]
+    return "\n".join(map(" ".join, [run] if grid.alpha == grid.plan.alpha else [run, report]))

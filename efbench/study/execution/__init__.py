@@ -1,0 +1,1 @@
+"""Computing the replicates that a folder lacks."""

@@ -1,0 +1,1 @@
+"""From stored replicates to size, power and their errors."""

@@ -1,0 +1,1 @@
+"""What a study will cost, and how large its samples must be."""

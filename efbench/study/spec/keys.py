@@ -1,0 +1,107 @@
+"""Keys and seeds, hashed from definitions: never from names, labels or positions in a file."""
+
+import json
+from dataclasses import fields
+from functools import lru_cache
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+from pydantic.fields import FieldInfo
+
+from efbench.arrays import Seeds
+from efbench.data.law import Derived
+from efbench.generate.design import Design
+from efbench.methods.contract import Alternative, Method
+from efbench.methods.plugin import PluginMethod
+from efbench.options import Options
+
+DATA_REVISION = 1
+"""Changes whenever a definition would give other data than before."""
+
+_ALWAYS_HASHED = {
+    "Family": "family cure",
+    "Normal": "mean sd",
+    "StudentT": "loc scale",
+    "Uniform": "low high",
+    "Exponential": "rate",
+    "Weibull": "scale",
+    "Gamma": "scale",
+    "LogNormal": "meanlog sdlog",
+    "Mixture": "weights",
+    "Affine": "scale shift",
+    "OneSided": "at fraction",
+    "Visits": "miss jitter",
+    "Trial": "accrual dropout events end",
+    "Method": "level calibration permutations pooling",
+    "Wilcoxon": "exact continuity interval",
+    "HazardTest": "horizon",
+    "CurveTest": "horizon",
+    "FlemingHarrington": "rho gamma",
+    "BayesianTest": "horizon floor draws permutation_draws transform prior",
+    "DirichletPrior": "mass",
+    "MixturePrior": "alpha centre kappa shape scale",
+    "KottasPrior": "alpha mu tau2 sigma2 beta",
+}
+"""By class, the fields that format 1 hashed even at their defaults. Never add to it.
+
+Any other field counts only once it is set to something else, so a new field leaves every key, and so every data set, as
+it was.
+"""
+
+
+def _digest(definition: Any) -> str:
+    return sha256(json.dumps(definition, sort_keys=True, default=_definition).encode()).hexdigest()[:15]
+
+
+@lru_cache(maxsize=1024)
+def _definition(part: Options | Derived) -> Any:
+    if isinstance(part, Options):
+        return _without_new_defaults(part, part.model_dump())
+    always = _always_hashed(part)
+    values = ((field, getattr(part, field.name)) for field in fields(part))
+    return {field.name: value for field, value in values if field.name in always or value != field.default}
+
+
+def _always_hashed(part: object) -> set[str]:
+    own = part.wanted if isinstance(part, PluginMethod) else ()
+    return {*own, *(name for kind in type(part).__mro__ for name in _ALWAYS_HASHED.get(kind.__name__, "").split())}
+
+
+def _without_new_defaults(part: Any, dumped: Any) -> Any:
+    if isinstance(part, tuple) and all(isinstance(item, Options) for item in part):
+        return list(map(_without_new_defaults, part, dumped))
+    if not isinstance(part, Options):
+        return dumped
+    always = _always_hashed(part)
+    known = type(part).model_fields
+    unset = {name for name in known.keys() - always if getattr(part, name) == _default(known[name])}
+    kept = dumped.keys() - unset
+    return {name: _without_new_defaults(getattr(part, name, None), dumped[name]) for name in kept}
+
+
+def _default(field: FieldInfo) -> Any:
+    return field.get_default(call_default_factory=True)
+
+
+def cell_key(design: Design, seed: int) -> str:
+    # The letter keeps a spreadsheet from reading a key as a number.
+    return "c" + _digest([DATA_REVISION, seed, design.definition()])
+
+
+def method_key(method: Method, alternative: Alternative, alpha: float) -> str:
+    options = _without_new_defaults(method, method.model_dump(mode="json"))
+    return "f" + _digest([method.name, method.revision, options, alternative, alpha])
+
+
+def stream(key: str) -> int:
+    return int(key, 16)
+
+
+def method_seeds(cell: str, method: str, start: int, stop: int) -> Seeds:
+    """One per replicate: SplitMix64's outputs from a state that the cell and the method set."""
+    state = np.arange(start + 1, stop + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    state += np.uint64(stream(cell) ^ stream(method))
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        state = (state ^ (state >> np.uint64(shift))) * np.uint64(factor)
+    return np.asarray(state ^ (state >> np.uint64(31)))

@@ -1,0 +1,214 @@
+"""From a study file to its plan, and to the objects that carry it out."""
+
+import inspect
+import json
+import platform
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from efbench.arrays import Floats
+from efbench.data.law import Law
+from efbench.errors import InputError, unknown
+from efbench.generate.design import Design, TwoLaws
+from efbench.generate.family import Family
+from efbench.generate.outline import outline
+from efbench.io.document import Document, read_text
+from efbench.methods.contract import Alternative, Method
+from efbench.methods.registry import check_takes
+from efbench.plugins import load_plugins
+from efbench.study.plan import Cell, MethodPlan, Outline, Plan, ScenarioPlan, resolved_level
+from efbench.study.spec import grid
+from efbench.study.spec.bundled import find_study
+from efbench.study.spec.fields import MAX_CELLS, MAX_REPS, Precision, StudySpec
+from efbench.study.spec.keys import cell_key, method_key
+from efbench.study.spec.method_list import ListedMethod, read_methods
+from efbench.study.spec.published import with_published
+from efbench.study.spec.scenarios import Point, Scenario
+from efbench.version import __version__
+
+StudySource = str | Path | Mapping[str, Any]
+Paths = Iterable[str | Path] | str | Path
+
+
+@dataclass(frozen=True)
+class Workload:
+    """All that a worker needs, by key."""
+
+    designs: dict[str, Design]
+    methods: dict[str, Method]
+    alternative: Alternative
+    alpha: float
+
+
+@dataclass(frozen=True)
+class Study:
+    plan: Plan
+    workload: Workload
+    precision: Precision | None
+
+
+def load_study(study: StudySource, reps: int | None = None, plugins: Paths = ()) -> Study:
+    """Read a study, refusing any mistake in it. `reps` overrides the file's."""
+    if reps is not None and not (isinstance(reps, int | np.integer) and 1 <= reps <= MAX_REPS):
+        raise InputError(f"reps must be a whole number from 1 to {MAX_REPS:,}, not {reps!r}")
+    load_plugins(plugins)
+    return resolve(_document(study), None if reps is None else int(reps))
+
+
+def _document(study: StudySource) -> Document:
+    if isinstance(study, Mapping):  # JSON is YAML.
+        return Document.parse(Path("study"), json.dumps(dict(study), indent=1, ensure_ascii=False, default=_as_json))
+    path = find_study(study)
+    return Document.parse(path, read_text(path))
+
+
+def _as_json(value: Any) -> Any:
+    return np.asarray(value).tolist() if isinstance(value, np.ndarray | np.generic | range) else str(value)
+
+
+def resolve(document: Document, reps: int | None = None) -> Study:
+    spec = document.validate(_study_adapter(), document.value)
+    scenarios = _read_scenarios(document, spec)
+    entries, alpha = read_methods(document), resolved_level(spec.alpha)
+    labels = [entry.label for entry in entries]
+    if spec.baseline is not None and spec.baseline not in labels:
+        raise document.error(("baseline",), unknown("method", spec.baseline, labels))
+    described = [_describe(s, document) for s in scenarios]
+    builder = _Cells(spec.seed, reps or spec.reps, [path for scenario in described for path in scenario.axes])
+    for scenario in scenarios:
+        points = list(scenario.points())
+        _check_methods(entries, scenario, points, document)
+        builder.add(scenario.name, points)
+    methods = [_method_plan(entry, method_key(entry.method, spec.alternative, alpha)) for entry in entries]
+    plan = Plan(
+        name=spec.name or document.path.stem,
+        description=spec.description,
+        seed=spec.seed,
+        alpha=spec.alpha,
+        alternative=spec.alternative,
+        baseline=spec.baseline or labels[0],
+        scenarios=described,
+        cells=with_published(builder.cells, spec.published, document) if spec.published else builder.cells,
+        methods=methods,
+        curves={key: _curve(law, x) for (law, x), key in builder.curves.items()},
+        published_source=spec.published.source if spec.published else None,
+        source=str(document.path.resolve()),
+        text=document.text,
+        versions=_versions(),
+    )
+    by_key = {planned.key: entry.method for planned, entry in zip(methods, entries, strict=True)}
+    return Study(plan, Workload(builder.designs, by_key, spec.alternative, alpha), None if reps else spec.precision)
+
+
+@cache
+def _study_adapter() -> TypeAdapter[StudySpec]:
+    return TypeAdapter(StudySpec)
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("numpy", "scipy", "numba")}
+    return {"efbench": __version__, "python": platform.python_version(), **libraries}
+
+
+def _read_scenarios(document: Document, spec: StudySpec) -> list[Scenario]:
+    scenarios: dict[str, Scenario] = {}
+    cells = 0
+    for index in range(len(spec.scenarios)):
+        scenario = Scenario.read(document, index)
+        cells += scenario.count()
+        if cells > MAX_CELLS:
+            raise document.error(("scenarios", index), f"the grid has {cells:,} cells; the limit is {MAX_CELLS:,}")
+        if scenarios.setdefault(scenario.name, scenario) is not scenario:
+            raise document.error(("scenarios", index), f"the scenario name {scenario.name!r} is used twice")
+    return list(scenarios.values())
+
+
+def _describe(scenario: Scenario, study: Document) -> ScenarioPlan:
+    own = scenario.document
+    file = (None, None) if own is study else (own.text, str(own.path.resolve()))
+    return ScenarioPlan(scenario.name, scenario.spec.description, scenario.axes(), *file)
+
+
+def _check_methods(entries: list[ListedMethod], scenario: Scenario, points: list[Point], study: Document) -> None:
+    for kinds in {point.design.kinds for point in points}:
+        for entry in entries:
+            try:
+                check_takes(entry.method, kinds)
+            except InputError as error:
+                raise study.error(entry.place, f"in the scenario {scenario.name!r}, {error}") from None
+
+
+def first_line(documented: object) -> str:
+    return (inspect.getdoc(documented) or "").partition("\n")[0]
+
+
+def _method_plan(entry: ListedMethod, key: str) -> MethodPlan:
+    method = entry.method
+    return MethodPlan(
+        key=key,
+        label=entry.label,
+        name=method.name,
+        description=first_line(method),
+        options=entry.options,
+        settings=method.model_dump(mode="json"),
+        estimand=method.estimand.label if method.estimand else None,
+        level=method.level,
+        permutation_only=method.permutation_only,
+    )
+
+
+class _Cells:
+    """Collects the cells, their distinct designs and their distinct laws."""
+
+    def __init__(self, seed: int, reps: int, paths: list[str]) -> None:
+        self.reps, self.paths = reps, list(dict.fromkeys(paths))
+        self.key = cache(lambda design: cell_key(design, seed))
+        self.cells: list[Cell] = []
+        self.designs: dict[str, Design] = {}
+        self.curves: dict[tuple[Law, Family], str] = {}
+
+    def add(self, scenario: str, points: list[Point]) -> None:
+        for point in points:
+            design, null = point.design, point.design.null()
+            self.designs.setdefault(self.key(design), design)
+            levels = {path: grid.level_at(point.written, path) for path in self.paths}
+            x, y = self._curve_keys(design) if isinstance(design, TwoLaws) else (None, None)
+            cell = Cell(
+                key=self.key(design),
+                scenario=scenario,
+                n_x=design.n_x,
+                n_y=design.n_y,
+                parameters={path: level for path, level in levels.items() if level is not None},
+                null=None if null is None else self.key(null),
+                added=point.added,
+                true_precedence=design.precedence,
+                reps=self.reps,
+                x=x,
+                y=y,
+                mechanism=design.mechanism(),
+                published={},
+            )
+            self.cells.append(cell)
+
+    def _curve_keys(self, design: TwoLaws) -> list[str]:
+        return [self.curves.setdefault((law, design.x), str(len(self.curves))) for law in (design.x, design.y)]
+
+
+def _curve(law: Law, x: Family) -> Outline:
+    discrete, points, cdf, density = outline(law)
+    is_time = x.is_time and bool(points[0] >= 0)
+    return Outline(law.describe(), discrete, is_time, points.tolist(), *(_few_digits(v) for v in (cdf, density)))
+
+
+def _few_digits(values: Floats) -> list[float]:
+    largest = values.max()
+    rounded: list[float] = np.round(values, 4 - int(np.log10(largest)) if largest > 0 else 0).tolist()
+    return rounded

@@ -1,0 +1,104 @@
+"""A results folder: its plan, its locks, and files that appear whole or not at all."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
+
+from efbench.errors import InputError
+from efbench.study.plan import Plan
+from efbench.words import notify
+
+FORMAT = 1
+PLAN_FILE = "efbench.json"
+REPLICATES_FOLDER = "replicates"
+
+
+def write_whole(path: Path, content: Any, durable: bool = False) -> None:
+    """Write bytes under a hidden name, then rename. A `durable` file survives a power cut."""
+    hidden = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        hidden.write_bytes(content)
+        if durable:
+            with hidden.open("r+b") as file:
+                os.fsync(file.fileno())
+        hidden.replace(path)
+    except OSError as error:
+        raise OSError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        hidden.unlink(missing_ok=True)
+
+
+def check_format(found: Any, path: Path) -> None:
+    if found != FORMAT:
+        raise InputError(f"{path} is in the newer format {found}, and this efbench reads format {FORMAT}; upgrade it")
+
+
+def claim(folder: Path, plan: Plan) -> None:
+    """Refuse a folder that holds something else, and mark a new or empty one as a results folder."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; --out needs a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    visible = sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
+    if not visible:
+        save_plan(folder, plan)
+    elif _stored(folder) is None and not any((folder / REPLICATES_FOLDER).glob("efbench-*")):
+        raise InputError(f"{folder} holds other files, such as {visible[0]}; choose a new or empty folder with --out")
+    (folder / REPLICATES_FOLDER).mkdir(exist_ok=True)
+
+
+@cache
+def _plans() -> TypeAdapter[Plan]:
+    return TypeAdapter(Plan)
+
+
+def plan_json(plan: Plan) -> bytes:
+    return b'{"format":%d,"plan":%s}' % (FORMAT, _plans().dump_json(plan))
+
+
+def save_plan(folder: Path, plan: Plan) -> None:
+    write_whole(folder / PLAN_FILE, plan_json(plan))
+
+
+def _stored(folder: Path) -> dict[str, Any] | None:
+    path = folder / PLAN_FILE
+    try:
+        stored: dict[str, Any] = json.loads(path.read_bytes())
+        found = stored["format"]
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        return None
+    check_format(found, path)
+    return stored
+
+
+def load_plan(folder: Path) -> Plan:
+    if not (folder / PLAN_FILE).exists():
+        raise InputError(f"{folder} is not a results folder: it has no {PLAN_FILE}")
+    try:
+        return _plans().validate_python((_stored(folder) or {}).get("plan"))
+    except InputError:
+        raise
+    except ValueError:
+        raise InputError(f"{folder / PLAN_FILE} is damaged; run the study again to restore it") from None
+
+
+@contextmanager
+def locked(folder: Path, name: str) -> Iterator[None]:
+    """Hold a lock that ends with the process, however that ends."""
+    lock = FileLock(folder / f".{name}.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        notify(f"waiting for another run on {folder}")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,167 @@
+"""One Parquet file of replicates. Its footer lists its segments, and its name holds its checksum."""
+
+import json
+import time
+import uuid
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from efbench.study.store.folder import FORMAT, check_format, write_whole
+
+Columns = dict[str, NDArray[Any]]
+
+FLOATS = (
+    *("statistic", "pvalue", "estimate", "lower", "upper", "floor", "horizon", "permuted", "truth"),
+    *("censored_x", "censored_y", "right_censored"),
+)
+_KEY = pa.dictionary(pa.int32(), pa.string())
+_VALUES = pa.schema(
+    [*((name, pa.float64()) for name in FLOATS), ("status", pa.int8()), ("rule", pa.int8()), ("error", pa.string())]
+)
+_SCHEMA = pa.schema([("cell", _KEY), ("method", _KEY), ("replicate", pa.int64()), *_VALUES])
+_FOOTER_KEY = b"efbench"
+_ENCODING = {  # Doubles hardly compress, and trying costs as much as a rank test.
+    "compression": {name: "zstd" if name == "error" else "none" for name in _SCHEMA.names},
+    "use_dictionary": ["cell", "method", "error"],
+    "column_encoding": dict.fromkeys(("replicate", "status", "rule"), "DELTA_BINARY_PACKED"),
+    "write_statistics": False,
+}
+FULL_ROWS = 65_536
+FLUSH_SECONDS = 1.0
+FULL_SECONDS = 600.0
+"""A file holds no more work than this, which is what its damage would cost."""
+
+
+class Segment(NamedTuple):
+    """Consecutive replicates of one cell and method."""
+
+    cell: str
+    method: str
+    start: int
+    stop: int
+    pooled: bool
+    """Some of their p-values are still to be derived from the cell's pool."""
+    timed: int
+    """How many of them `seconds` covers: a process's first call, which may compile, is left out."""
+    seconds: float
+
+    @property
+    def size(self) -> int:
+        return self.stop - self.start
+
+
+@dataclass(frozen=True)
+class SegmentValues:
+    segment: Segment
+    columns: Columns
+    """Those that hold anything."""
+
+
+def _checksum(content: Any) -> str:
+    return f"{zlib.crc32(content):08x}"
+
+
+def writer_of(path: Path) -> str:
+    """The part of a file's name that stays the same as it grows."""
+    return path.stem.rpartition("-")[0]
+
+
+def read_segments(path: Path) -> list[Segment] | None:
+    """In the order of the file's rows; None if the file is damaged."""
+    content = path.read_bytes()
+    if not path.stem.endswith(_checksum(content)):
+        return None
+    footer = json.loads(pq.read_metadata(pa.BufferReader(content)).metadata[_FOOTER_KEY])
+    check_format(footer["format"], path)
+    return [Segment(*fields) for fields in footer["segments"]]
+
+
+def read_columns(path: Path, names: list[str]) -> Columns:
+    """Those of `names` that hold anything."""
+    with pq.ParquetFile(path) as file:
+        table = file.read(names, use_threads=False)
+    return {name: table[name].to_numpy() for name in names if table[name].null_count < table.num_rows}
+
+
+class ReplicateWriter:
+    """Appends to one file by writing it anew, until it is full: little is ever unsaved, and files stay few."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self._flushed = folder, time.monotonic()
+        self._start_file()
+
+    def _start_file(self) -> None:
+        self._name = f"efbench-{uuid.uuid4().hex[:16]}"
+        self._path: Path | None = None
+        self._segments: list[Segment] = []
+        self._saved = _VALUES.empty_table()
+        self._unsaved: list[SegmentValues] = []
+        self._rows, self._opened = 0, time.monotonic()
+
+    def add(self, rows: SegmentValues) -> None:
+        self._unsaved.append(rows)
+        self._rows += rows.segment.size
+        if self._rows >= FULL_ROWS:
+            self.flush()
+
+    def flush_if_due(self) -> None:
+        if time.monotonic() - self._flushed >= FLUSH_SECONDS:
+            self.flush()
+
+    def flush(self) -> None:
+        if not self._unsaved:
+            return
+        added = pa.table([_column(self._unsaved, field) for field in _VALUES], schema=_VALUES)
+        values = pa.concat_tables([self._saved, added]).combine_chunks()
+        segments = _joined([*self._segments, *(rows.segment for rows in self._unsaved)])
+        content = _encode(values, segments)
+        path = self.folder / f"{self._name}-{_checksum(content)}.parquet"
+        write_whole(path, content, durable=self._path is not None)
+        if self._path not in (None, path):
+            self._path.unlink(missing_ok=True)
+        self._path, self._saved, self._segments, self._unsaved = path, values, segments, []
+        self._flushed = time.monotonic()
+        if self._rows >= FULL_ROWS or self._flushed - self._opened >= FULL_SECONDS:
+            self._start_file()
+
+
+def _joined(segments: list[Segment]) -> list[Segment]:
+    joined = segments[:1]
+    for segment in segments[1:]:
+        last = joined[-1]
+        if (last.cell, last.method, last.stop) == (segment.cell, segment.method, segment.start):
+            timed, seconds = last.timed + segment.timed, last.seconds + segment.seconds
+            joined[-1] = last._replace(
+                stop=segment.stop, pooled=last.pooled or segment.pooled, timed=timed, seconds=seconds
+            )
+        else:
+            joined.append(segment)
+    return joined
+
+
+def _column(parts: list[SegmentValues], field: Any) -> Any:
+    if not any(field.name in rows.columns for rows in parts):
+        return pa.nulls(sum(rows.segment.size for rows in parts), field.type)
+    values = [rows.columns.get(field.name) for rows in parts]
+    filled = [np.full(rows.segment.size, np.nan) if v is None else v for rows, v in zip(parts, values, strict=True)]
+    return pa.array(np.concatenate(filled), field.type, from_pandas=True)
+
+
+def _encode(values: Any, segments: list[Segment]) -> Any:
+    sizes, labels = [segment.size for segment in segments], []
+    for keys in ([segment.cell for segment in segments], [segment.method for segment in segments]):
+        names, codes = np.unique(keys, return_inverse=True)
+        labels.append(pa.DictionaryArray.from_arrays(np.repeat(codes.astype(np.int32), sizes), names.tolist()))
+    replicates = np.concatenate([np.arange(segment.start, segment.stop) for segment in segments])
+    sink = pa.BufferOutputStream()
+    with pq.ParquetWriter(sink, _SCHEMA, **_ENCODING) as writer:
+        writer.write_table(pa.table([*labels, replicates, *values.columns], schema=_SCHEMA))
+        writer.add_key_value_metadata({_FOOTER_KEY: json.dumps({"format": FORMAT, "segments": segments})})
+    return sink.getvalue()

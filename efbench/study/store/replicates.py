@@ -1,0 +1,169 @@
+"""The replicates in one or more results folders: which are there, and their values."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from efbench.study.store.folder import REPLICATES_FOLDER
+from efbench.study.store.parquet import Columns, Segment, read_columns, read_segments, writer_of
+from efbench.words import notify
+
+ABSENT = -1
+"""The status of a replicate that is not stored."""
+READ_REPLICATES = 16_384
+"""Replicates are read and summed so many at a time, so that a summary does not depend on how they were stored."""
+_ROWS_AT_ONCE = 262_144
+
+
+class Span(NamedTuple):
+    """Consecutive replicates of one cell, for some methods."""
+
+    cell: str
+    methods: tuple[str, ...]
+    start: int
+    stop: int
+
+    @property
+    def size(self) -> int:
+        """Its number of tests."""
+        return len(self.methods) * (self.stop - self.start)
+
+    def cut(self, step: int) -> Iterator["Span"]:
+        """At each multiple of `step`."""
+        for start in range(self.start - self.start % step, self.stop, step):
+            yield self._replace(start=max(start, self.start), stop=min(start + step, self.stop))
+
+
+class _Location(NamedTuple):
+    segment: Segment
+    file: Path
+    row: int
+
+
+@dataclass(frozen=True)
+class SpanValues:
+    span: Span
+    columns: Columns
+    """Arrays of shape (methods, replicates). Besides `status`, a column that holds nothing is left out."""
+
+    @classmethod
+    def empty(cls, span: Span) -> "SpanValues":
+        return cls(span, {"status": _blank("status", (len(span.methods), span.stop - span.start))})
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if name not in self.columns:
+            self.columns[name] = _blank(name, self.columns["status"].shape)
+        return self.columns[name]
+
+
+def _blank(name: str, shape: tuple[int, ...]) -> NDArray[Any]:
+    if name in ("status", "rule"):
+        return np.full(shape, ABSENT, np.int8)
+    return np.full(shape, None if name == "error" else np.nan)
+
+
+class Store:
+    def __init__(self, folders: Sequence[Path], set_aside: bool = False) -> None:
+        """A damaged file is named and passed over; with `set_aside` it is renamed too."""
+        self.folders, self._set_aside = folders, set_aside
+        self._files: dict[Path, list[Segment]] = {}
+        self._index: dict[tuple[str, str], list[_Location]] = {}
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take in the files written since."""
+        while True:
+            paths = [
+                path for folder in self.folders for path in sorted((folder / REPLICATES_FOLDER).glob("[!.]*.parquet"))
+            ]
+            try:
+                self._files = {path: self._files[path] if path in self._files else self._scan(path) for path in paths}
+                break
+            except FileNotFoundError:  # Another run has just replaced its open file by a longer one.
+                if any(path.is_symlink() and not path.exists() for path in paths):
+                    raise
+        self._index = defaultdict(list)
+        for path, segments in self._files.items():
+            row = 0
+            for segment in segments:
+                self._index[segment.cell, segment.method].append(_Location(segment, path, row))
+                row += segment.size
+
+    def _scan(self, path: Path) -> list[Segment]:
+        if (segments := read_segments(path)) is not None:
+            return segments
+        if self._set_aside:
+            path.replace(path.with_name(f"_{path.name}.damaged"))
+        notify(f"{path} is damaged; its replicates {'will be computed again' if self._set_aside else 'are left out'}")
+        return []
+
+    def segments(self, cell: str, method: str) -> list[Segment]:
+        return [location.segment for location in self._index.get((cell, method), ())]
+
+    def missing(self, wanted: Iterable[Span]) -> list[Span]:
+        """What is not stored of `wanted`. Methods that lack the same replicates share a span, and so their data."""
+        spans = []
+        for span in wanted:
+            lacking = defaultdict(list)
+            for method in span.methods:
+                for gap in _gaps(self.segments(span.cell, method), span.start, span.stop):
+                    lacking[gap].append(method)
+            spans += [Span(span.cell, tuple(methods), *gap) for gap, methods in sorted(lacking.items())]
+        return spans
+
+    def read(self, wanted: Iterable[Span], names: Sequence[str]) -> Iterator[SpanValues]:
+        """The named columns of `wanted`, in its order, a part at a time. Memory does not grow with the store."""
+        cuts: list[Span] = []
+        rows = 0
+        for span in wanted:
+            for cut in span.cut(READ_REPLICATES):
+                cuts.append(cut)
+                rows += cut.size
+                if rows >= _ROWS_AT_ONCE:
+                    yield from self._read(cuts, names)
+                    cuts, rows = [], 0
+        yield from self._read(cuts, names)
+
+    def _read(self, spans: list[Span], names: Sequence[str]) -> list[SpanValues]:
+        """Open each file once for all the spans. A replicate stored twice is the same both times."""
+        reads, copies = [], defaultdict(list)
+        for span in spans:
+            stored = SpanValues.empty(span)
+            reads.append(stored)
+            for position, method in enumerate(span.methods):
+                for segment, file, row in self._index.get((span.cell, method), ()):
+                    start, stop = max(segment.start, span.start), min(segment.stop, span.stop)
+                    if start < stop:
+                        source = slice(row + start - segment.start, row + stop - segment.start)
+                        copies[file].append((source, stored, (position, slice(start - span.start, stop - span.start))))
+        for file, places in copies.items():
+            for name, values in _read_growing(file, list(dict.fromkeys(["status", *names]))).items():
+                for source, stored, target in places:
+                    stored[name][target] = values[source]
+        return reads
+
+
+def _read_growing(file: Path, names: list[str]) -> Columns:
+    """Read a file, or the longer one with the same first rows that another run has put in its place."""
+    while True:
+        try:
+            return read_columns(file, names)
+        except FileNotFoundError:
+            successors = [path for path in file.parent.glob(f"{writer_of(file)}-*.parquet") if path != file]
+            if not successors:
+                raise
+            file = successors[0]
+
+
+def _gaps(segments: list[Segment], start: int, stop: int) -> Iterator[tuple[int, int]]:
+    for segment in sorted(segments):
+        if start < min(segment.start, stop):
+            yield start, min(segment.start, stop)
+        start = max(start, segment.stop)
+    if start < stop:
+        yield start, stop
