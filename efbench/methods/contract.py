@@ -25,6 +25,8 @@ class Status(IntEnum):
     UNINFORMATIVE = 1
     """The data cannot tell the arms apart (no events, or one value throughout): statistic 0, p-value 1."""
     FAILED = 2
+    UNRESOLVED = 3
+    """The chain did not mix, however long it was run: statistic 0, p-value 1 and no estimate."""
 
 
 class Rule(IntEnum):
@@ -36,6 +38,8 @@ class Rule(IntEnum):
     PERMUTATION = 3
     POOLED = 4
     """Still to be derived, from a permutation null that many data sets share."""
+    RANKS = 5
+    """The method's own p-value was smaller than the ranks alone can support, so theirs stands."""
 
 
 class Sharing(Enum):
@@ -57,6 +61,8 @@ class Request:
     alpha: float = 0.05
     """The smallest level at which the p-value will be judged; it sets the default number of draws and permutations."""
     sharing: Sharing = Sharing.NONE
+    margin: float | None = None
+    """The value of the method's estimand under the null; None for no difference."""
 
     def __getitem__(self, rows: Any) -> "Request":
         return replace(self, seeds=self.seeds[rows])
@@ -123,6 +129,10 @@ class Method(Options):
     """The statistic has no reference distribution of its own, and no natural zero."""
     assumes_direction: ClassVar[bool] = False
     """One-sided, its estimate cannot fall on the other side of the null value."""
+    takes_margin: ClassVar[bool] = False
+    """It can test any value of its estimand, and reads that from `Request.margin`."""
+    tests_distribution: ClassVar[bool] = False
+    """Its null is that the arms have one distribution, as is that of any method without an estimand."""
 
     level: float = Field(default=0.95, gt=0, lt=1, description="The interval's coverage.")
     calibration: Literal["auto", "none", "permutation"] = Field(
