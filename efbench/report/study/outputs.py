@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from efbench.files import write_whole
 from efbench.report.common.escape import spreadsheet_safe
 from efbench.study.measures.results import StudyResults
-from efbench.study.store.folder import locked, plan_json, write_whole
+from efbench.study.store.folder import locked, plan_json
 from efbench.words import notify
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from efbench.files import write_whole
 from efbench.methods.built_in import built_in_class
 from efbench.report.common.page import render_page
 from efbench.report.common.style import publish, styled
@@ -18,7 +19,6 @@ from efbench.report.study.laws import law_plot, mechanisms
 from efbench.report.study.loops import nested_loops
 from efbench.report.study.tables import NAMES, study_tables
 from efbench.study.measures.results import StudyResults
-from efbench.study.store.folder import write_whole
 from efbench.words import counted, in_words
 
 _FIGURES = {

@@ -1,8 +1,6 @@
 """A results folder: its plan, its locks, and files that appear whole or not at all."""
 
 import json
-import os
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -13,27 +11,13 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
 from efbench.errors import InputError
+from efbench.files import write_whole
 from efbench.study.plan import Plan
 from efbench.words import notify
 
 FORMAT = 1
 PLAN_FILE = "efbench.json"
 REPLICATES_FOLDER = "replicates"
-
-
-def write_whole(path: Path, content: Any, durable: bool = False) -> None:
-    """Write bytes under a hidden name, then rename. A `durable` file survives a power cut."""
-    hidden = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        hidden.write_bytes(content)
-        if durable:
-            with hidden.open("r+b") as file:
-                os.fsync(file.fileno())
-        hidden.replace(path)
-    except OSError as error:
-        raise OSError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        hidden.unlink(missing_ok=True)
 
 
 def check_format(found: Any, path: Path) -> None:

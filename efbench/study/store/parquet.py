@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from efbench.study.store.folder import FORMAT, check_format, write_whole
+from efbench.files import write_whole
+from efbench.study.store.folder import FORMAT, check_format
 
 Columns = dict[str, NDArray[Any]]
 
