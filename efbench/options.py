@@ -1,6 +1,8 @@
 """Validated, immutable settings: the base of methods and priors."""
 
 from collections.abc import Mapping
+from math import isfinite
+from numbers import Real
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -10,6 +12,11 @@ from efbench.errors import InputError, unknown
 
 class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    def number(self, option: str) -> float | None:
+        """An option's value, if there is such an option and it holds a finite number."""
+        value = vars(self).get(option)
+        return float(value) if isinstance(value, Real) and isfinite(value) else None
 
     @classmethod
     def parse(cls, settings: Mapping[str, Any], owner: str) -> Self:

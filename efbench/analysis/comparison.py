@@ -7,6 +7,7 @@ import numpy as np
 
 from efbench import display
 from efbench.data.arms import TwoArms
+from efbench.data.rounding import tie_rounded
 from efbench.data.sample import as_sample
 from efbench.errors import InputError
 from efbench.methods.contract import Alternative, Request, Rule, Status, check_alternative
@@ -60,7 +61,8 @@ def compare(
     """
     check_alternative(alternative)
     test = make_method(method, **options)
-    arms = TwoArms(as_sample(x, "x"), as_sample(y, "y"))
+    limits = [limit for option in ("floor", "horizon") if (limit := test.number(option)) is not None]
+    arms = tie_rounded(TwoArms(as_sample(x, "x"), as_sample(y, "y")), limits)
     check_takes(test, arms.censoring)
     seeds = np.random.default_rng(rng).integers(2**64, size=1, dtype=np.uint64)
     results = run_method(test, arms[None], Request(alternative, seeds, alpha=_SMALLEST_LEVEL))

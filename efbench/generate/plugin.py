@@ -12,6 +12,7 @@ import numpy as np
 from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
 from efbench.data.resolution import Resolutions
+from efbench.data.rounding import tie_rounded
 from efbench.data.sample import Censoring, Sample, as_sample
 from efbench.errors import InputError, unknown
 from efbench.estimands.contract import Estimand
@@ -156,4 +157,5 @@ class Generated(Design):
             raise InputError(f"{self.plugin.name} gave arms of {x.n} and {y.n}, not {self.n_x} and {self.n_y}")
         if undeclared := (x.censoring | y.censoring) & ~self.kinds:
             raise InputError(f"{self.plugin.name} gave {undeclared.describe()} data; declare that with censoring=")
-        return x, y
+        arms = tie_rounded(TwoArms(x, y))
+        return arms.x, arms.y

@@ -53,7 +53,7 @@ def _awaiting(stored: SpanValues) -> Bools:
 
 def usable(stored: SpanValues) -> Bools:
     """Which replicates are stored and did not fail."""
-    return np.asarray((stored["status"] == Status.OK) | (stored["status"] == Status.UNINFORMATIVE))
+    return np.asarray((stored["status"] != ABSENT) & (stored["status"] != Status.FAILED))
 
 
 def long_form(spans: Iterable[list[SpanValues]], names: Sequence[str], labels: list[str]) -> dict[str, Any]:
