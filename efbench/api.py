@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from efbench.errors import InputError
-from efbench.report.study.outputs import write_outputs
+from efbench.report.study.outputs import StudyOutputs
 from efbench.study.execution import precision
 from efbench.study.execution.runner import Resources, Runner
 from efbench.study.measures.results import StudyResults
 from efbench.study.plan import Plan, shard_range
 from efbench.study.spec.fields import Precision
 from efbench.study.spec.load import Paths, Study, StudySource, load_study
-from efbench.study.store.folder import claim, load_plan, locked, save_plan
+from efbench.study.store.folder import PLAN_FILE, claim, earlier_plan, load_plan, locked, plan_json, save_plan
 from efbench.study.store.reader import whole_cells
 from efbench.study.store.replicates import Span, Store
 from efbench.words import notify
@@ -41,23 +41,36 @@ def run_study(
     plan = precision.first_stage(loaded.plan, loaded.precision) if loaded.precision else loaded.plan
     claim(folder, plan)
     with locked(folder, "1-of-1"):
-        runner = Runner(loaded.workload, folder, resources)
-        results = _run_stage(runner, plan, folder)
+        outputs, runner = StudyOutputs(folder), Runner(loaded.workload, folder, resources)
+        results = _run_stage(runner, plan, outputs)
         if loaded.precision:
-            results = _refine(runner, results, loaded.precision, folder)
-        write_outputs(results, folder, report)
+            results = _refine(runner, results, loaded.precision, outputs)
+        outputs.write(results, report)
     return results
 
 
-def _run_stage(runner: Runner, plan: Plan, folder: Path) -> StudyResults:
-    save_plan(folder, plan)
+def _take_up(plan: Plan, store: Store, outputs: StudyOutputs) -> None:
+    """Make `plan` the folder's own. Outputs that it outdates go first, since the run may never get to replace them."""
+    earlier = earlier_plan(outputs.folder)
+    if earlier is None or _design(earlier) != _design(plan) or store.missing(whole_cells(plan)):
+        outputs.clear()
+    save_plan(outputs.folder, plan)
+
+
+def _design(plan: Plan) -> bytes:
+    """All but the numbers of replicates, which a run to a precision raises in stages."""
+    return plan_json(precision.with_reps(plan, dict.fromkeys(plan.reps, 0)))
+
+
+def _run_stage(runner: Runner, plan: Plan, outputs: StudyOutputs) -> StudyResults:
+    _take_up(plan, runner.store, outputs)
     runner.fill(whole_cells(plan))
     return StudyResults(plan, runner.store)
 
 
-def _refine(runner: Runner, results: StudyResults, target: Precision, folder: Path) -> StudyResults:
+def _refine(runner: Runner, results: StudyResults, target: Precision, outputs: StudyOutputs) -> StudyResults:
     while plan := precision.next_stage(results, target):
-        results = _run_stage(runner, plan, folder)
+        results = _run_stage(runner, plan, outputs)
     if short := precision.shortfalls(results, target):
         notify(f"{len(short):,} cells stopped at max_reps ({target.max_reps:,}) with an error above {target.mcse:g}")
     return results
@@ -74,8 +87,8 @@ def run_shard(study: Study, out: Path | None, shard: str, resources: Resources, 
     plan, folder = replace(study.plan, shards=count), _folder(out, study.plan)
     claim(folder, plan)
     with locked(folder, f"{number}-of-{count}"):
-        runner = Runner(study.workload, folder, resources)
-        save_plan(folder, plan)
+        outputs, runner = StudyOutputs(folder), Runner(study.workload, folder, resources)
+        _take_up(plan, runner.store, outputs)
         runner.fill(
             [Span(cell, methods, *shard_range(reps, number, count)) for cell, methods, _, reps in whole_cells(plan)]
         )
@@ -84,7 +97,7 @@ def run_shard(study: Study, out: Path | None, shard: str, resources: Resources, 
         notify(f"shard {number}/{count} is done; when all are, merge them with `efbench report DIR...`")
         return None
     results = StudyResults(plan, runner.store)
-    write_outputs(results, folder, report)
+    outputs.write(results, report)
     return results
 
 
@@ -101,6 +114,15 @@ def load_results(*folders: str | Path, alpha: float | None = None) -> StudyResul
         raise InputError("name a results folder")
     paths = [Path(folder) for folder in folders]
     return StudyResults(_merged_plan(paths), Store(paths), alpha)
+
+
+def report_results(folders: Sequence[Path], alpha: float | None, out: Path | None) -> StudyResults:
+    """Write the summary and the report of stored results into `out`, or else into the first of their folders."""
+    results, out = load_results(*folders, alpha=alpha), out or folders[0]
+    if (out / PLAN_FILE).exists():
+        _merged_plan([*folders, out])  # refuses another study's folder
+    StudyOutputs(out).write(results, report=True, afresh=True)
+    return results
 
 
 def _merged_plan(folders: Sequence[Path]) -> Plan:

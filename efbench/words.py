@@ -1,12 +1,20 @@
 """Values and lists as words, for messages and reports."""
 
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+_UNDECODED = re.compile("[\udc80-\udcff]+")
+
 
 def notify(message: str) -> None:
     print(f"efbench: {message}", file=sys.stderr)
+
+
+def readable(text: str) -> str:
+    """The text with what the locale could not decode, in a name from the command line, read as UTF-8."""
+    return _UNDECODED.sub(lambda run: run[0].encode(errors="surrogateescape").decode(errors="replace"), text)
 
 
 def in_words(value: Any) -> str:

@@ -50,10 +50,12 @@ def fit(
 ) -> None:
     """Fit a Bayesian model to a data file, and write its report."""
     from efbench.analysis.fit import Settings, analyse
+    from efbench.owned import OwnedFiles
     from efbench.report.common.escape import one_line
     from efbench.report.comparison import arms_lines
-    from efbench.report.fit.files import REPORT, claim_folder
-    from efbench.report.fit.page import description, findings, write_fit
+    from efbench.report.fit.files import REPORT
+    from efbench.report.fit.page import description, findings, fit_files
+    from efbench.report.unrecorded import adopt_fit
 
     if horizon is not None and not isfinite(horizon):
         raise InputError("--horizon must be a finite number")
@@ -71,11 +73,14 @@ def fit(
         side_by_side=side_by_side,
         arms_named=data.x is not None or data.y is not None,
     )
-    claim_folder(out)
+    outputs = OwnedFiles(out, "fit", REPORT)
+    adopt_fit(outputs)
+    outputs.check()
     arms = data.read(covariate or ())
     analysis = analyse(arms, settings)
     outcome = label or data.value or "value"
-    write_fit(analysis, out, outcome=outcome, data=arms_lines(arms), command=shlex.join(["efbench", *sys.argv[1:]]))
+    command = shlex.join(["efbench", *sys.argv[1:]])
+    outputs.write(fit_files(analysis, outcome=outcome, data=arms_lines(arms), command=command))
     print(*arms_lines(arms), "", description(analysis), "", sep="\n")
     for line in (*findings(analysis), *(f"Warning: {warning}" for warning in analysis.warnings)):
         print(one_line(line))

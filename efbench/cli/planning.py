@@ -9,11 +9,13 @@ from typer import Argument, Option
 
 from efbench.cli.studies import Jobs, Plugins, Reps, Scheduler, StudyArgument
 from efbench.errors import InputError
+from efbench.words import readable
 
 if TYPE_CHECKING:
     from efbench.study.planning.forecast import Forecast
 
 commands = typer.Typer()
+_SCHEMA = "study.schema.json"
 
 
 @commands.command()
@@ -89,15 +91,17 @@ def new(name: Annotated[Path, Argument(metavar="NAME", help="The study's name, o
     """Write a commented study to edit, and a schema for your editor."""
     from importlib.resources import files
 
+    from efbench.files import write_whole
+    from efbench.owned import OwnedFiles
     from efbench.study.spec.schema import study_schema
 
     path = name if name.suffix in (".yaml", ".yml") else Path(f"{name}.yaml")
-    if path.exists():
+    if path.exists() or path.is_symlink():
         raise InputError(f"{path} exists already; choose another name")
     template = files("efbench.study.spec").joinpath("template.yaml").read_text(encoding="utf-8")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.with_name("study.schema.json").write_text(json.dumps(study_schema(), indent=1), encoding="utf-8")
-    path.write_text(template.replace("NAME", json.dumps(path.stem, ensure_ascii=False)), encoding="utf-8")
+    (schema,) = OwnedFiles(path.parent, "schema").write({_SCHEMA: json.dumps(study_schema(), indent=1)}).values()
+    text = template.replace(_SCHEMA, schema.name).replace("NAME", json.dumps(readable(path.stem), ensure_ascii=False))
+    write_whole(path, text.encode())  # It is the user's from now on, so it is in no record.
     print(f"Wrote {path}. Edit it, then try it with `efbench check` and run it with `efbench run`.")
 
 

@@ -9,6 +9,7 @@ import typer
 from efbench.cli.analysis import AlternativeOption, PluginOption, SeedOption, SettingsOption, parse_settings
 from efbench.cli.data_options import GroupOptions, with_data_options
 from efbench.errors import InputError
+from efbench.words import joined
 
 commands = typer.Typer()
 _SHOWN = 10
@@ -37,20 +38,22 @@ def screen(
     from efbench.analysis import screening
     from efbench.analysis.panel import share_out
     from efbench.methods.registry import method_class
+    from efbench.owned import OwnedFiles
     from efbench.plugins import load_plugins
-    from efbench.report.common.escape import one_line, spreadsheet_safe
+    from efbench.report.common.escape import one_line, results_csv
     from efbench.report.comparison import reading_lines
-    from efbench.report.screen import write_screen_figure
+    from efbench.report.screen import screen_svg
 
     data.check_alternative(alternative)
     if out.suffix.lower() != ".csv" or out.is_dir():
         raise InputError(f"--out {out}: name a file that ends in .csv")
     if out.exists() and Path(data.file).exists() and out.samefile(data.file):
         raise InputError(f"--out {out} is the data file")
+    outputs = OwnedFiles.around(out)
+    outputs.check()
     load_plugins(plugin or ())
     options = share_out(parse_settings(settings or ()), [method])[method]
     read = data.read_features(feature or (), exclude or ())
-    out.parent.mkdir(parents=True, exist_ok=True)
     skipped = [f"Not a feature: {one_line(name)}, as {reason}." for name, reason in read.skipped.items()]
     testing = f"Testing {len(read.features):,} features with {method}."
     print(*reading_lines(read.left_out, read.notes), *skipped, testing, sep="\n", file=sys.stderr)
@@ -58,12 +61,12 @@ def screen(
     arms = {own.name: (own.x, own.y) for own in read.features}
     table = screening.screen(arms, method, alternative=alternative, fdr=fdr, jobs=jobs, rng=seed, **options)
     table.insert(3, "missing", table.feature.map({own.name: own.missing for own in read.features}))
-    spreadsheet_safe(table).to_csv(out, index=False, float_format="%.6g")
-    write_screen_figure(table, method_class(method).estimand, read.labels, fdr, out.with_suffix(".svg"))
+    svg = screen_svg(table, method_class(method).estimand, read.labels, fdr)
+    written = outputs.write({out.name: results_csv(table, digits=6), out.with_suffix(".svg").name: svg})
 
     top = table[["feature", "estimate", "lower", "upper", "pvalue", "qvalue"]].head(_SHOWN).dropna(axis=1, how="all")
     statuses = ", ".join(f"{count:,} {status}" for status, count in table.status.value_counts().items())
     print(f"X is {one_line(read.labels[0])} and Y is {one_line(read.labels[1])}. Tests: {statuses}.")
     print(f"Discoveries at a false discovery rate of {fdr:g}: {table.discovery.sum():,}.\n")
     print(top.assign(feature=top.feature.map(one_line)).to_string(index=False, float_format="{:.3g}".format))
-    print(f"\nWrote {out} and {out.with_suffix('.svg')}")
+    print(f"\nWrote {joined(map(str, written.values()))}")

@@ -48,12 +48,9 @@ def report(
     out: Annotated[Path | None, Option(metavar="DIR", help="Where to write; by default, the first folder.")] = None,
 ) -> None:
     """Write summary.csv and the report from stored results."""
-    from efbench.api import load_results
-    from efbench.report.study.outputs import write_outputs
+    from efbench.api import report_results
 
-    results = load_results(*folders, alpha=alpha)
-    write_outputs(results, out or folders[0], report=True, afresh=True)
-    print(results)
+    print(report_results(folders, alpha, out))
 
 
 @commands.command()
@@ -67,6 +64,7 @@ def replay(
     plugin: Plugins = None,
 ) -> None:
     """Show one replicate's results and data, or list the cells and failures."""
+    from efbench.owned import OwnedFiles
     from efbench.plugins import load_plugins
     from efbench.report.study.terminal import format_cells, format_failures, format_replicate
     from efbench.study.execution.replay import Replay, data_table
@@ -82,5 +80,9 @@ def replay(
     arms, errors = stored.draw(chosen, replicate)
     results = stored.rerun(chosen, replicate, arms, errors) if rerun else stored.stored(chosen, replicate)
     print(format_replicate(chosen, replicate, results))
-    if not errors:
-        print(data_table(arms).to_csv(data, index=False, lineterminator="\n") or f"The data are in {data}.\n", end="")
+    if errors:
+        return
+    text = data_table(arms).to_csv(index=False, lineterminator="\n")
+    if data:
+        OwnedFiles.around(data).write({data.name: text})
+    print(f"The data are in {data}.\n" if data else text, end="")

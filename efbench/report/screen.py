@@ -1,6 +1,6 @@
 """The picture of a screen: effect against evidence, and the p-values against those of no effect."""
 
-from pathlib import Path
+import io
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,7 @@ _NAMED = 5
 _EVIDENCE = "−log₁₀ p"
 
 
-def write_screen_figure(
-    table: pd.DataFrame, estimand: Estimand | None, labels: tuple[str, str], fdr: float, path: Path
-) -> None:
+def screen_svg(table: pd.DataFrame, estimand: Estimand | None, labels: tuple[str, str], fdr: float) -> bytes:
     tested = table[table.status == "ok"]
     evidence, found = -np.log10(np.maximum(tested.pvalue.to_numpy(), 1e-300)), tested.discovery.to_numpy()
     effect = tested.estimate if estimand else tested.statistic
@@ -35,7 +33,8 @@ def write_screen_figure(
         volcano.set(xlabel=figure_text(name), ylabel=_EVIDENCE)
         _name_the_first(volcano, list(zip(tested.feature, effect, evidence, strict=True))[: min(_NAMED, found.sum())])
         figure.legend(*quantiles.get_legend_handles_labels(), loc="outside upper center", ncols=2, markerscale=2)
-        figure.savefig(path, dpi=200)
+        figure.savefig(svg := io.BytesIO(), format="svg", dpi=200)
+    return svg.getvalue()
 
 
 def _scatter(axes: Axes, across: np.ndarray, evidence: np.ndarray, colour: str, label: str) -> None:

@@ -1,7 +1,6 @@
 import json
 import sys
 
-import netCDF4
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +8,7 @@ import pytest
 from efbench.cli import main
 from efbench.report.common.style import Picture
 from efbench.report.fit import page as fit_report
+from efbench.report.fit.files import Dataset
 
 BMT = ["bmt", "--group", "group", "--value", "t1", "--event", "d1", "--x", "AML-high", "--y", "ALL"]
 DATA = ["data.csv", "--group", "g", "--value", "v"]
@@ -32,7 +32,7 @@ def fit(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture
 def _no_figures(monkeypatch):
-    blank = {name: Picture(name, "", "") for name in ("survival", "hazards", "densities", "roc", "traces")}
+    blank = {name: Picture(name, "", "", {}) for name in ("survival", "hazards", "densities", "roc", "traces")}
     monkeypatch.setattr(fit_report, "fit_pictures", lambda *_: blank)
 
 
@@ -60,7 +60,7 @@ def test_a_whole_report_with_covariates_and_hostile_names(fit, tmp_path):
     assert found["median_x"]["median"] == pytest.approx(2, abs=4 * 0.5 * np.sqrt(1 / 60 + 4 / 120))
     assert set(found["gelfand_ghosh"]) == {"sp-dpm", "so-dpm"}
     assert not found["adequate"]
-    with netCDF4.Dataset(tmp_path / "out/draws.nc") as file:
+    with Dataset(tmp_path / "out/draws.nc") as file:
         assert file["posterior/beta"].dimensions == ("chain", "draw", "covariate")
         assert file["posterior/beta"][:].mean() == pytest.approx(effect["mean"])
         assert file["prior/precedence"][:].min() >= 0.5
@@ -132,4 +132,4 @@ def test_another_report_is_left_alone(fit, tmp_path):
     (tmp_path / "out/report.html").write_text("mine")
     status, _, err = fit(*BMT, "--model", "ef-dp")
     assert (status, (tmp_path / "out/report.html").read_text()) == (2, "mine")
-    assert "not from an earlier fit" in err
+    assert "is not efbench's own" in err

@@ -1,29 +1,11 @@
 import json
-import sys
 
 import pandas as pd
 import pytest
 
-from efbench.cli import main
 from efbench.io.document import Document
 from efbench.study.spec.bundled import bundled
 from tests.study.studies import SHIFT, write
-
-
-@pytest.fixture
-def efbench(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    write(tmp_path, SHIFT)
-
-    def command(line, status=0):
-        monkeypatch.setattr(sys, "argv", ["efbench", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        printed = capsys.readouterr()
-        assert stop.value.code == status, printed.err
-        return printed.err if status else printed.out
-
-    return command
 
 
 def test_run_prints_the_table_of_its_summary(efbench):

@@ -12,7 +12,7 @@ from efbench.api import load_results
 from efbench.report.common.style import method_looks
 from efbench.report.study import tables
 from efbench.report.study.grid import Grid
-from efbench.report.study.page import write_report
+from efbench.report.study.outputs import StudyOutputs
 from tests.report.studies import run, shifts
 
 HTML = "<img src=x onerror=alert(1)>"
@@ -92,10 +92,10 @@ def test_a_long_table_is_cut_and_says_so_but_its_csv_is_whole(out, monkeypatch):
 
 
 def test_a_report_with_nothing_to_show_replaces_an_earlier_one_and_spares_the_users_files(out, tmp_path):
-    shutil.copytree(out / "figures", tmp_path / "report" / "figures")
+    shutil.copytree(out, tmp_path / "report")
     (tmp_path / "report" / "figures" / "mine.pdf").touch()
-    page = write_report(run(tmp_path, ["broken"], [shifts(0)], reps=1), tmp_path / "report")
-    assert "Size is unknown." in page.read_text(encoding="utf-8")
+    StudyOutputs(tmp_path / "report").write(run(tmp_path, ["broken"], [shifts(0)], reps=1), report=True)
+    assert "Size is unknown." in (tmp_path / "report/report.html").read_text(encoding="utf-8")
     assert {path.stem for path in (tmp_path / "report" / "figures").iterdir()} == {"mine", "distributions"}
 
 

@@ -46,3 +46,17 @@ def start(folder, *arguments):
     command = [*COMMAND, "run", "study.yaml", "--no-report", *arguments]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes)
+
+
+def contents(folder):
+    """Of every file that is not hidden, by its path."""
+    files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
+    return {name: path.read_bytes() for name, path in files.items() if "/." not in f"/{name}"}
+
+
+def put(folder, *names):
+    """Files of the user's own."""
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(b"mine")
+    return dict.fromkeys(names, b"mine")

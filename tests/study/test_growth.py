@@ -130,11 +130,11 @@ def test_a_precision_of_adjusted_power_and_its_cap(tmp_path, capsys):
 def test_a_report_is_written_again_only_when_it_would_change(tmp_path, monkeypatch):
     written = []
 
-    def write_report(results, folder):
+    def report_files(results):
         written.append(results.plan.cells[0].reps)
-        (folder / "report.html").touch()
+        return {"report.html": ""}
 
-    monkeypatch.setattr("efbench.report.study.page.write_report", write_report)
+    monkeypatch.setattr("efbench.report.study.page.report_files", report_files)
     for reps in (20, 20, 30, 20):
         run(tmp_path, reps=reps, report=True)
     assert written == [20, 30, 20]

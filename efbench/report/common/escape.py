@@ -51,6 +51,11 @@ def spreadsheet_safe(frame: "pd.DataFrame") -> "pd.DataFrame":
     return safe
 
 
+def results_csv(frame: "pd.DataFrame", digits: int = 12) -> str:
+    text: str = spreadsheet_safe(frame).to_csv(index=False, float_format=f"%.{digits}g", lineterminator="\n")
+    return text
+
+
 def _not_a_formula(cell: Any) -> Any:
     risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
     return f"'{cell}" if risky else cell

@@ -10,13 +10,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 import matplotlib.style
 from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+
+from efbench.owned import Files
 
 WIDTH = 7.2
 """Inches: a journal's full text width."""
@@ -62,6 +63,8 @@ class Picture:
     name: str
     svg: Markup
     caption: str
+    files: Files
+    """It as SVG and PDF, by their paths beside the page."""
 
 
 def method_looks(labels: Sequence[str]) -> dict[str, Look]:
@@ -85,26 +88,25 @@ def inline_svg(figure: Figure, name: str) -> Markup:
     return _inline(_svg(figure, name))
 
 
-def publish(figure: Figure, name: str, caption: str, folder: Path) -> Picture:
-    """Write NAME.svg and NAME.pdf into `folder`, the same bytes for the same figure."""
-    folder.mkdir(parents=True, exist_ok=True)
-    svg = _svg(figure, name)
-    (folder / f"{name}.svg").write_text(svg, encoding="utf-8")
+def publish(figure: Figure, name: str, caption: str, title: str | None = None) -> Picture:
+    """The same bytes for the same figure. `title` goes into the files' properties, and is not drawn."""
+    svg, pdf = _svg(figure, name, title), io.BytesIO()
     figure.set_layout_engine("none")  # the first drawing settled the layout
     with styled():
-        figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
-    return Picture(name, _inline(svg), caption)
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Title": title or name})
+    return Picture(name, _inline(svg), caption, {f"figures/{name}.svg": svg, f"figures/{name}.pdf": pdf.getvalue()})
 
 
-def _svg(figure: Figure, name: str) -> str:
-    text = io.StringIO()
+def _svg(figure: Figure, name: str, title: str | None = None) -> str:
+    text, blank = io.StringIO(), dict.fromkeys(("Creator", "Date", "Format", "Type"))
     with styled(), matplotlib.rc_context({"svg.hashsalt": name}):
-        figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+        figure.savefig(text, format="svg", metadata=blank | {"Title": title or name})
     return text.getvalue()
 
 
 def _inline(svg: str) -> Markup:
-    """Without the prolog, the groups' ids, which every figure repeats, and digits that no screen shows."""
+    """Without the prolog and properties, the groups' ids, which every figure repeats, and digits no screen shows."""
+    svg = re.sub(r"<title>.*?</title>|<metadata>.*?</metadata>", "", svg, count=2, flags=re.DOTALL)
     svg = re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])
     svg = re.sub(r"<(?:path|use) [^>]*>", lambda tag: re.sub(r"(\.\d\d)\d+", r"\1", tag[0]), svg)
     return Markup(re.sub(r"\s*\n\s*", " ", svg))

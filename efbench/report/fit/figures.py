@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from math import ceil
-from pathlib import Path
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -100,8 +99,8 @@ class _Figures:
             draw(self.post, ax, arms=arm, labels=self.labels, level=self.level, **options).set_xlabel(self.outcome)
 
 
-def fit_pictures(analysis: Analysis, outcome: str, folder: Path) -> dict[str, Picture]:
-    """Write each figure that applies into `folder`. `outcome` names the horizontal axes."""
+def fit_pictures(analysis: Analysis, outcome: str) -> dict[str, Picture]:
+    """Each figure that applies. `outcome` names the horizontal axes."""
     figures = _Figures(analysis, outcome)
     wanted = [figures.survival, figures.hazards, figures.densities, figures.roc, figures.traces]
     if len(analysis.mixtures) > 1:
@@ -112,7 +111,7 @@ def fit_pictures(analysis: Analysis, outcome: str, folder: Path) -> dict[str, Pi
     with styled():
         for draw in wanted:
             figure, caption = draw()
-            pictures[draw.__name__] = publish(figure, draw.__name__, caption, folder)
+            pictures[draw.__name__] = publish(figure, draw.__name__, caption)
     return pictures
 
 

@@ -1,37 +1,32 @@
 """A fit for programs: its summary as JSON, and its draws as NetCDF in ArviZ's layout."""
 
 import json
+import sys
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-import netCDF4
 import numpy as np
 
 from efbench.analysis.fit import Analysis
 from efbench.analysis.fit_summary import estimates, hyperparameters, quantities
 from efbench.arrays import Floats
-from efbench.errors import InputError
 from efbench.models.posterior import Posterior
 from efbench.version import __version__
 
-REPORT, SUMMARY, DRAWS, FIGURES = "report.html", "summary.json", "draws.nc", "figures"
-_WRITER = "efbench_version"
+if sys.platform == "darwin":  # netCDF4 has no wheels for most versions of macOS.
+    from h5netcdf.legacyapi import Dataset
+else:
+    from netCDF4 import Dataset
 
-
-def claim_folder(folder: Path) -> None:
-    """Refuse a folder in which a fit would replace anything but an earlier fit."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file; --out names a folder")
-    taken = [name for name in (SUMMARY, REPORT, DRAWS, FIGURES) if (folder / name).exists()]
-    if taken and not (SUMMARY in taken and _WRITER.encode() in (folder / SUMMARY).read_bytes()[:100]):
-        raise InputError(f"{folder / taken[0]} is not from an earlier fit, and is left alone; choose another --out")
+REPORT, SUMMARY, DRAWS = "report.html", "summary.json", "draws.nc"
 
 
 def summary_json(analysis: Analysis) -> str:
     arms, post, level = analysis.arms, analysis.post, analysis.settings.level
     summary = {
-        _WRITER: __version__,
+        "efbench_version": __version__,
         "model": post.model,
         "transform": post.transform,
         **dict(zip(("x", "y", "n_x", "n_y"), (*arms.labels, arms.x.n, arms.y.n), strict=True)),
@@ -57,23 +52,31 @@ def summary_json(analysis: Analysis) -> str:
     return json.dumps(plain, indent=2) + "\n"
 
 
-def write_draws(analysis: Analysis, path: Path) -> None:
-    # A notebook may hold the last fit's file open, so it is replaced, not written over.
-    partial = path.with_name(f".{path.name}.tmp")
-    with netCDF4.Dataset(partial, "w") as file:
-        _write_group(file.createGroup("posterior"), analysis.post, analysis.draws)
-        if analysis.prior:
-            _write_group(file.createGroup("prior"), analysis.prior, quantities(analysis.prior, analysis.limits))
-    partial.replace(path)
+def draws_netcdf(analysis: Analysis) -> bytes:
+    groups = {"posterior": (analysis.post, analysis.draws)}
+    if analysis.prior:
+        groups["prior"] = analysis.prior, quantities(analysis.prior, analysis.limits)
+    # netCDF4 can build a file in memory, but it then loses the order of its variables and cannot be added to.
+    with TemporaryDirectory(prefix="efbench-") as folder:
+        path = Path(folder, DRAWS)
+        try:
+            with Dataset(path, "w") as file:
+                for name, (post, functionals) in groups.items():
+                    _write_group(file.createGroup(name), post, functionals)
+        except RuntimeError as error:  # all that HDF5 says of a failed write
+            raise OSError(f"cannot write {path} ({error}); is that disk full?") from error
+        return path.read_bytes()
 
 
 def _write_group(group: Any, post: Posterior, functionals: dict[str, Floats]) -> None:
-    group.setncatts({"inference_library": "efbench", "inference_library_version": __version__, "model": post.model})
+    group.inference_library, group.inference_library_version, group.model = "efbench", __version__, post.model
     for name, size in (("chain", post.chains), ("draw", post.draws)):
-        group.createVariable(name, "i8", group.createDimension(name, size))[:] = np.arange(size)
+        group.createDimension(name, size)
+        group.createVariable(name, "i8", (name,))[:] = np.arange(size)
     for name, draws in (functionals | hyperparameters(post)).items():
         group.createVariable(name, "f8", ("chain", "draw"))[:] = draws
     if effects := post.coefficients:
         names = np.array(list(effects), dtype=object)
-        group.createVariable("covariate", str, group.createDimension("covariate", names.size))[:] = names
+        group.createDimension("covariate", names.size)
+        group.createVariable("covariate", str, ("covariate",))[:] = names
         group.createVariable("beta", "f8", ("chain", "draw", "covariate"))[:] = np.stack(list(effects.values()), -1)

@@ -1,7 +1,6 @@
 """The report of a fit: findings in words, tables and figures, in one offline page."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 
@@ -9,9 +8,10 @@ from efbench.analysis.fit import Analysis
 from efbench.analysis.fit_summary import Estimate, estimates, hyperparameters
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.models.mixture_posterior import MixturePosterior
+from efbench.owned import Files
 from efbench.report.common.page import render_page
 from efbench.report.fit.figures import fit_pictures
-from efbench.report.fit.files import DRAWS, FIGURES, REPORT, SUMMARY, summary_json, write_draws
+from efbench.report.fit.files import DRAWS, REPORT, SUMMARY, draws_netcdf, summary_json
 from efbench.report.fit.summary import estimate_table, estimate_texts, quantity_names
 
 TextRows = list[list[str]]
@@ -19,19 +19,17 @@ TextRows = list[list[str]]
 _SCALES = {"log": "the log scale", "none": "the data's own scale", "auto": "an inverse hyperbolic sine scale"}
 
 
-def write_fit(analysis: Analysis, folder: Path, *, outcome: str, data: list[str], command: str) -> None:
+def fit_files(analysis: Analysis, *, outcome: str, data: list[str], command: str) -> Files:
     """`outcome` names the values, `data` describes the arms, and `command` repeats the fit."""
     post, (x, y), level = analysis.post, analysis.arms.labels, analysis.settings.level
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / SUMMARY).write_text(summary_json(analysis), encoding="utf-8")
-    write_draws(analysis, folder / DRAWS)
+    pictures = fit_pictures(analysis, outcome)
     page = render_page(
         "fit.html",
         title=f"{x} and {y}: {outcome}",
         analysis=analysis,
         description=description(analysis),
         findings=findings(analysis),
-        pictures=fit_pictures(analysis, outcome, folder / FIGURES),
+        pictures=pictures,
         constraint_shown=any(other.fitted.constraint for other in analysis.mixtures.values()),
         censored=bool(post.arms.censoring),
         discrete=isinstance(post, MixturePosterior) and post.fitted.tied,
@@ -44,7 +42,8 @@ def write_fit(analysis: Analysis, folder: Path, *, outcome: str, data: list[str]
         prior="\n".join(f"{name}: {json.dumps(value)}" for name, value in post.prior.items()),
         command=command,
     )
-    (folder / REPORT).write_text(page, encoding="utf-8")
+    figures = {path: file for picture in pictures.values() for path, file in picture.files.items()}
+    return {REPORT: page, SUMMARY: summary_json(analysis), DRAWS: draws_netcdf(analysis), **figures}
 
 
 def description(analysis: Analysis) -> str:

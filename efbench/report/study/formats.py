@@ -1,14 +1,14 @@
 """A table, and its CSV, Markdown and LaTeX forms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import floor, isnan, log10, nan
-from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
-from efbench.report.common.escape import latex_text, markdown_text, spreadsheet_safe
+from efbench.owned import Files
+from efbench.report.common.escape import latex_text, markdown_text, results_csv
 from efbench.report.study.grid import signed
 
 AT_A_GLANCE = 20
@@ -65,14 +65,16 @@ class ReportTable:
     """Every row, unrounded, with errors and marks in columns of their own."""
 
 
-def write_tables(tables: list[ReportTable], folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+def table_files(tables: list[ReportTable], alpha: float) -> Files:
+    """Each states its alpha, since it will be read away from the page."""
+    files: Files = {}
     for table in tables:
-        csv = spreadsheet_safe(table.data).to_csv(index=False, float_format="%.6g", lineterminator="\n")
-        for suffix, text in (("csv", csv), ("md", _markdown(table)), ("tex", _latex(table))):
-            (folder / f"{table.name}.{suffix}").write_text(text, encoding="utf-8")
+        noted = replace(table, note=f"{table.note} Tests are at α = {alpha:g}.".lstrip())
+        data = pd.concat([table.data, pd.Series(alpha, table.data.index, name="alpha")], axis=1)
+        files[f"tables/{table.name}.csv"] = results_csv(data, digits=6)
+        files[f"tables/{table.name}.md"], files[f"tables/{table.name}.tex"] = _markdown(noted), _latex(noted)
     inputs = "\n".join(rf"\input{{{table.name}}}\clearpage" for table in tables)
-    (folder / "all.tex").write_text(_DOCUMENT % inputs, encoding="utf-8")
+    return files | {"tables/all.tex": _DOCUMENT % inputs}
 
 
 def _markdown(table: ReportTable) -> str:

@@ -1,23 +1,20 @@
 """A study's report: report.html, with its tables and figures as files beside it."""
 
-import re
-from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
-from efbench.files import write_whole
 from efbench.methods.built_in import built_in_class
+from efbench.owned import Files
 from efbench.report.common.page import render_page
 from efbench.report.common.style import publish, styled
 from efbench.report.study.curves import power_figures
 from efbench.report.study.diagnostics import uniformity_plot, zip_plot
 from efbench.report.study.dots import difference_plot, size_plot
 from efbench.report.study.findings import findings
-from efbench.report.study.formats import AT_A_GLANCE, write_tables
+from efbench.report.study.formats import AT_A_GLANCE, table_files
 from efbench.report.study.grid import Grid
 from efbench.report.study.laws import law_plot, mechanisms
 from efbench.report.study.loops import nested_loops
-from efbench.report.study.tables import NAMES, study_tables
+from efbench.report.study.tables import study_tables
 from efbench.study.measures.results import StudyResults
 from efbench.words import counted, in_words
 
@@ -32,18 +29,16 @@ _FIGURES = {
 }
 
 
-def write_report(results: StudyResults, out: str | Path) -> Path:
-    """Write report.html, tables/ and figures/ into the folder `out`, and return the page's path."""
-    folder, grid = Path(out), Grid(results)
+def report_files(results: StudyResults) -> Files:
+    """report.html, and then its tables/ and figures/."""
+    grid = Grid(results)
     tables = {table.name: table for table in study_tables(grid)}
-    write_tables(list(tables.values()), folder / "tables")
+    level = f"at alpha {grid.alpha:g}"
     with styled():
         pictures = {
-            kind: [publish(figure, name, caption, folder / "figures") for name, figure, caption in draw(grid)]
+            kind: [publish(figure, name, caption, f"{name}, {level}") for name, figure, caption in draw(grid)]
             for kind, draw in _FIGURES.items()
         }
-    _remove_stale(folder / "tables", NAMES, tables)
-    _remove_stale(folder / "figures", _FIGURES, [picture.name for group in pictures.values() for picture in group])
     page = render_page(
         "study.html",
         title=grid.plan.name,
@@ -60,16 +55,8 @@ def write_report(results: StudyResults, out: str | Path) -> Path:
         or not all(c.x for c in grid.cells),
         in_words=_setting_in_words,
     )
-    write_whole(folder / "report.html", page.encode(errors="replace"))
-    return folder / "report.html"
-
-
-def _remove_stale(folder: Path, kinds: Collection[str], current: Collection[str]) -> None:
-    """An earlier report's table or figure would pass for part of this one. Files of other names are the user's."""
-    ours = re.compile(rf"({'|'.join(kinds)})((-cells)?-\d)?\.(csv|md|tex|svg|pdf)")
-    for path in folder.glob("*"):
-        if ours.fullmatch(path.name) and path.stem not in current:
-            path.unlink()
+    figures = {path: file for group in pictures.values() for picture in group for path, file in picture.files.items()}
+    return {"report.html": page, **table_files(list(tables.values()), grid.alpha), **figures}
 
 
 def _setting_in_words(value: Any) -> str:

@@ -46,7 +46,6 @@ _ESTIMATION = (
     Measure("width", "width", "width_mcse", "Mean width of the intervals for the precedence."),
 )
 _TIME = Measure("time", "seconds_per_test", "seconds_mcse", "Milliseconds per test, on the machines of this run.")
-NAMES = ("overview", "cells", "failures", *(each.name for each in (_SIZE, *_POWER, *_PAIRED, *_ESTIMATION, _TIME)))
 
 
 def study_tables(grid: Grid) -> list[ReportTable]:

@@ -49,7 +49,7 @@ class StudyResults:
         `width`, for methods that estimate the precedence; the matched null's `size`, and `size_inflated` if that is
         above alpha beyond Monte Carlo error; `uninformative` replicates, which count as not rejecting; the shares
         `censored_x` and `censored_y` not observed exactly, and `right_censored` of both arms; `difference` and
-        `adjusted_difference` from `plan.baseline`; `cell`.
+        `adjusted_difference` from `plan.baseline`; `alpha`; `cell`.
         """
         pick = np.ix_(self._cells, self._methods)
         baseline = self._methods[self._labels.index(self.plan.baseline)]
@@ -60,6 +60,7 @@ class StudyResults:
             true_precedence=np.repeat(truth, len(self._labels)),
             **{name: values[pick].ravel() for name, values in self._measures.single.items()},
             **{name: values[:, :, baseline][pick].ravel() for name, values in self._measures.paired.items()},
+            alpha=self.alpha,
         )
 
     @cached_property

@@ -1,9 +1,11 @@
 """A results folder: its plan, its locks, and files that appear whole or not at all."""
 
+import errno
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +15,13 @@ from pydantic import TypeAdapter
 from efbench.errors import InputError
 from efbench.files import write_whole
 from efbench.study.plan import Plan
+from efbench.waiting import waiting
 from efbench.words import notify
 
 FORMAT = 1
 PLAN_FILE = "efbench.json"
 REPLICATES_FOLDER = "replicates"
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
 
 
 def check_format(found: Any, path: Path) -> None:
@@ -73,16 +77,45 @@ def load_plan(folder: Path) -> Plan:
         raise InputError(f"{folder / PLAN_FILE} is damaged; run the study again to restore it") from None
 
 
+def earlier_plan(folder: Path) -> Plan | None:
+    """For a run that is about to replace it. One that is damaged, perhaps by an edit, is set aside."""
+    try:
+        return load_plan(folder)
+    except InputError:
+        with suppress(FileNotFoundError):
+            set_aside(folder / PLAN_FILE)
+        return None
+
+
+def set_aside(path: Path) -> None:
+    """Rename a damaged file to a name that is free, and that readers of Parquet folders pass over."""
+    names = (f"_{path.name}{f'.{number}' if number else ''}.damaged" for number in count())
+    path.rename(next(free for name in names if not (free := path.with_name(name)).exists()))
+
+
 @contextmanager
 def locked(folder: Path, name: str) -> Iterator[None]:
-    """Hold a lock that ends with the process, however that ends."""
-    lock = FileLock(folder / f".{name}.lock")
+    """Hold a lock that ends with the process, however that ends.
+
+    It only spares two runs the same work. So where the file system has no locks we go without: a marker file in
+    their place would outlive a killed run, and stop every later one.
+    """
+    lock = FileLock(path := folder / f".{name}.lock", fallback_to_soft=False)
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        notify(f"waiting for another run on {folder}")
-        lock.acquire()
+        with waiting(lambda: f"another run on {folder}, which holds {path}", patience=0):
+            lock.acquire()
+    except OSError as error:
+        if error.errno not in _NO_LOCKS:
+            raise
+        _say_unlocked(folder)
     try:
         yield
     finally:
         lock.release()
+
+
+@cache
+def _say_unlocked(folder: Path) -> None:
+    notify(f"the file system of {folder} has no locks, so a second run there would repeat this one's work")

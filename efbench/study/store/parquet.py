@@ -1,6 +1,7 @@
 """One Parquet file of replicates. Its footer lists its segments, and its name holds its checksum."""
 
 import json
+import re
 import time
 import uuid
 import zlib
@@ -27,6 +28,7 @@ _VALUES = pa.schema(
     [*((name, pa.float64()) for name in FLOATS), ("status", pa.int8()), ("rule", pa.int8()), ("error", pa.string())]
 )
 _SCHEMA = pa.schema([("cell", _KEY), ("method", _KEY), ("replicate", pa.int64()), *_VALUES])
+_NAME = re.compile(r"efbench-[0-9a-f]{16}-[0-9a-f]{8}\.parquet")
 _FOOTER_KEY = b"efbench"
 _ENCODING = {  # Doubles hardly compress, and trying costs as much as a rank test.
     "compression": {name: "zstd" if name == "error" else "none" for name in _SCHEMA.names},
@@ -67,6 +69,14 @@ class SegmentValues:
 
 def _checksum(content: Any) -> str:
     return f"{zlib.crc32(content):08x}"
+
+
+def replicate_files(folder: Path) -> list[Path]:
+    """A file of any other name is the user's. A folder that cannot be listed is an error, and not an empty one."""
+    try:
+        return sorted(path for path in folder.iterdir() if _NAME.fullmatch(path.name))
+    except FileNotFoundError:
+        return []
 
 
 def writer_of(path: Path) -> str:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from efbench.study.store.folder import REPLICATES_FOLDER
-from efbench.study.store.parquet import Columns, Segment, read_columns, read_segments, writer_of
+from efbench.study.store.folder import REPLICATES_FOLDER, set_aside
+from efbench.study.store.parquet import Columns, Segment, read_columns, read_segments, replicate_files, writer_of
 from efbench.words import notify
 
 ABSENT = -1
@@ -78,9 +78,7 @@ class Store:
     def refresh(self) -> None:
         """Take in the files written since."""
         while True:
-            paths = [
-                path for folder in self.folders for path in sorted((folder / REPLICATES_FOLDER).glob("[!.]*.parquet"))
-            ]
+            paths = [path for folder in self.folders for path in replicate_files(folder / REPLICATES_FOLDER)]
             try:
                 self._files = {path: self._files[path] if path in self._files else self._scan(path) for path in paths}
                 break
@@ -98,7 +96,7 @@ class Store:
         if (segments := read_segments(path)) is not None:
             return segments
         if self._set_aside:
-            path.replace(path.with_name(f"_{path.name}.damaged"))
+            set_aside(path)
         notify(f"{path} is damaged; its replicates {'will be computed again' if self._set_aside else 'are left out'}")
         return []
 
