@@ -13,6 +13,10 @@ from efbench.errors import InputError, unknown
 class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
+    def changed(self, values: Mapping[str, Any]) -> Self:
+        """A copy with other values for some options. They are trusted."""
+        return self.model_copy(update=values)
+
     def number(self, option: str) -> float | None:
         """An option's value, if there is such an option and it holds a finite number."""
         value = vars(self).get(option)

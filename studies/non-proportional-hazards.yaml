@@ -6,6 +6,7 @@ seed: 1
 reps: 1000
 alpha: 0.025
 alternative: less
+estimand: distribution
 scenarios:
   - delayed-effect
   - name: early-effect

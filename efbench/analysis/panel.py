@@ -4,13 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from efbench.analysis.comparison import Comparison, compare
+from efbench.analysis.comparison import Comparison, compare, method_with_margin
+from efbench.analysis.conclusion import conclusion
 from efbench.data.sample import Censoring
 from efbench.errors import InputError, unknown
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.io.arms import LabelledArms
 from efbench.methods.contract import Alternative
-from efbench.methods.registry import check_takes, make_method, method_class
+from efbench.methods.registry import check_takes, method_class
+from efbench.words import joined
 
 BAYESIAN_UP_TO = 20_000
 """Observations beyond which the default panel keeps to the classical tests, to stay quick."""
@@ -23,7 +25,14 @@ class Verdict:
     warning: str | None
 
 
-def default_panel(arms: LabelledArms) -> list[str]:
+def default_panel(arms: LabelledArms, margin: bool = False) -> list[str]:
+    """With a `margin`, which is then a precedence, only the methods that can test one."""
+    panel = _usual_panel(arms)
+    able = [name for name in panel if method_class(name).takes_margin]
+    return able if margin and able else panel
+
+
+def _usual_panel(arms: LabelledArms) -> list[str]:
     censoring = arms.censoring
     if censoring == Censoring.NONE:
         classical = ["wilcoxon", "brunner-munzel"] if min(arms.x.n, arms.y.n) > 1 else ["wilcoxon"]
@@ -35,8 +44,17 @@ def default_panel(arms: LabelledArms) -> list[str]:
 
 
 def share_out(settings: Mapping[str, Any], methods: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """Each method's options. The key OPTION goes to every method that has it, and METHOD.OPTION to that one."""
-    fields = {method: method_class(method).model_fields for method in methods}
+    """Each method's options. The key OPTION goes to every method that has it, and METHOD.OPTION to that one.
+
+    A margin counts as an option of every method, so that one which cannot test it is refused and not passed over.
+    """
+    fields = {method: {*method_class(method).model_fields, "margin"} for method in methods}
+    estimands = {estimand.label for method in methods if (estimand := method_class(method).estimand)}
+    if "margin" in settings and len(estimands) > 1:
+        raise InputError(
+            f"one margin cannot serve the {joined(sorted(estimands))}; give each method its own, as in "
+            f"--set {methods[0]}.margin=VALUE"
+        )
     options: dict[str, dict[str, Any]] = {method: {} for method in methods}
     for key in sorted(settings, key=lambda key: "." in key):
         owner, _, option = key.rpartition(".")
@@ -57,28 +75,13 @@ def run_panel(
 ) -> list[Verdict]:
     """Run each method with its options. All are checked first, so that a mistake costs no wait."""
     for method, options in methods.items():
-        check_takes(make_method(method, **options), arms.censoring)
+        own = {option: value for option, value in options.items() if option != "margin"}
+        check_takes(method_with_margin(method, options.get("margin"), own)[0], arms.censoring)
     verdicts = []
     for method, options in methods.items():
         result = compare(arms.x, arms.y, method, alternative=alternative, rng=seed, **options)
-        verdicts.append(Verdict(result, _conclusion(result, arms.labels), _warning(result, arms, seed)))
+        verdicts.append(Verdict(result, conclusion(result, arms.labels), _warning(result, arms, seed)))
     return verdicts
-
-
-def _conclusion(result: Comparison, labels: tuple[str, str]) -> str:
-    if result.status == "uninformative":
-        return "These data cannot tell the arms apart."
-    two_sided = result.alternative == "two-sided"
-    significant = result.pvalue <= round(1 - result.level, 12)
-    if two_sided and not result.statistic:
-        return "The arms differ." if significant else "No clear difference."
-    y_larger = (result.statistic or 0) > 0 if two_sided else result.alternative == "less"
-    smaller, larger = labels if y_larger else labels[::-1]
-    if significant:
-        return f"{larger} tends to be larger than {smaller}."
-    if two_sided:
-        return f"No clear difference; the data lean towards {larger} being larger."
-    return f"No clear evidence that {larger} tends to be larger than {smaller}."
 
 
 def _warning(result: Comparison, arms: LabelledArms, seed: int) -> str | None:

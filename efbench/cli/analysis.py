@@ -31,6 +31,9 @@ def compare(
         list[str] | None, typer.Option(metavar="NAME", help="Repeatable. By default, a panel that suits the censoring.")
     ] = None,
     alternative: AlternativeOption = "two-sided",
+    margin: Annotated[
+        float | None, typer.Option(metavar="VALUE", help="The estimand's value under the null, such as a hazard ratio.")
+    ] = None,
     settings: SettingsOption = None,
     seed: SeedOption = 1,
     plugin: PluginOption = None,
@@ -46,7 +49,8 @@ def compare(
 
         load_plugins(plugin)
     arms = data.read()
-    methods = share_out(parse_settings(settings or ()), method or default_panel(arms))
+    options = parse_settings(settings or ()) | ({} if margin is None else {"margin": margin})
+    methods = share_out(options, method or default_panel(arms, margin="margin" in options))
     verdicts = run_panel(arms, methods, alternative, seed)
     print(*arms_lines(arms), sep="\n", file=sys.stderr if json else sys.stdout)
     print(as_json(verdicts, arms.labels) if json else "\n".join(["", *verdict_lines(verdicts, arms.labels)]))

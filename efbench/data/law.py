@@ -72,8 +72,14 @@ class Affine(Derived):
     shift: float = 0.0
 
     def cdf(self, t: Floats) -> Floats:
+        return self.base.cdf(self._undone(t))
+
+    def log_survival(self, t: Floats) -> Floats:
+        return self.base.log_survival(self._undone(t))
+
+    def _undone(self, t: Floats) -> Floats:
         slack = ROUNDING * abs(self.shift) if self.has_atoms else 0
-        return self.base.cdf((t - self.shift + slack) / self.scale)
+        return (t - self.shift + slack) / self.scale
 
     def quantile(self, p: Floats) -> Floats:
         return self.base.quantile(p) * self.scale + self.shift
@@ -104,7 +110,10 @@ class ScaledHazard(Derived):
         return np.maximum(log_survival, at_delay) + power * np.minimum(log_survival - at_delay, 0)
 
     def cdf(self, t: Floats) -> Floats:
-        return -np.expm1(self._raised(self.base.log_survival(t), self.ratio))
+        return -np.expm1(self.log_survival(t))
+
+    def log_survival(self, t: Floats) -> Floats:
+        return self._raised(self.base.log_survival(t), self.ratio)
 
     def quantile(self, p: Floats) -> Floats:
         target = self._raised(np.log1p(-p), 1 / self.ratio)
@@ -136,6 +145,19 @@ class ScaledHazard(Derived):
         return f"{self.base.describe()} with hazard ratio {self.ratio:g}{after}"
 
 
+@dataclass(frozen=True)
+class FollowUp:
+    """How long the subjects of two arms are followed. This one follows two equal arms for ever."""
+
+    def followed(self, x: Law, y: Law, times: Floats) -> Floats:
+        """A row for X and one for Y: how many subjects' follow-up would last to each time, but for their events."""
+        return np.ones((2, times.size))
+
+    def landmarks(self, x: Law, y: Law) -> Floats:
+        """Points that an integral over the follow-up needs, besides those of the laws."""
+        return np.empty(0)
+
+
 @lru_cache(maxsize=64)
 def landmarks(law: Law) -> Floats:
     """A law's landmarks, kept: a grid derives many laws from one."""
@@ -143,6 +165,15 @@ def landmarks(law: Law) -> Floats:
     if not np.isfinite(points).all():
         raise ValueError(f"{law.describe()} gives values too large for a computer's numbers")
     return points
+
+
+@lru_cache(maxsize=1024)
+def spread(law: Law) -> float:
+    """A rough width, for any law: that of the middle 80% of its finite values, or failing that of them all."""
+    points = landmarks(law)
+    cdf = law.cdf(points)
+    low, high = points[np.searchsorted(cdf, cdf[-1] * np.array([0.1, 0.9]))]
+    return float(high - low or points[-1] - points[0] or 1)
 
 
 def stretch(values: Floats, scale: float, shift: float = 0) -> Floats:

@@ -4,6 +4,7 @@ Left to the prior, the order of such values would decide the test. One partition
 follow-up, detection limits, visit schedules and discrete values.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil
 from typing import NamedTuple
@@ -52,6 +53,14 @@ class Resolutions(NamedTuple):
         limited = np.isfinite(self.floor) | np.isfinite(self.horizon)
         limited[list(self.edges)] = True
         return np.asarray(limited)
+
+    def by_horizon(self, restricted: Callable[[float], float], unlimited: float) -> Floats:
+        """A value for each data set, from its horizon if it has one; NaN where anything else limits it."""
+        values = np.full(self.horizon.size, unlimited)
+        for horizon in np.unique(self.horizon[np.isfinite(self.horizon)]):
+            values[self.horizon == horizon] = restricted(float(horizon))
+        values[np.isfinite(self.floor)] = values[list(self.edges)] = np.nan
+        return values
 
 
 def default_horizons(arms: TwoArms) -> Floats:

@@ -1,14 +1,16 @@
 """What every estimand knows: its name, its null value and its true value."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
 from efbench.arrays import Floats
-from efbench.data.law import Law
+from efbench.data.law import FollowUp, Law
 from efbench.data.resolution import Resolutions
 from efbench.registry import Registry
+
+TENDS_TO_BE_LARGER = "{larger} tends to be larger than {smaller}"
 
 
 @dataclass(frozen=True)
@@ -19,22 +21,52 @@ class Estimand:
     """As a study file or a plug-in writes it."""
     label: ClassVar[str]
     """As results show it."""
+    wording: ClassVar[str] = "the {label} of {y} against {x}"
+    """In a sentence. It says which arm comes first."""
+    claim: ClassVar[str] = "the {label} points to {larger} being larger than {smaller}"
+    """What a value to one side of `null` shows, and no more."""
     null: ClassVar[float] = 0.0
     """Its value when the arms have one law."""
+    bounds: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
+    rises: ClassVar[bool] = True
+    """It rises as Y gets larger."""
+    has_units: ClassVar[bool] = True
+    """It is in the units of the data."""
+    takes_horizon: ClassVar[bool] = False
+    needs_horizon: ClassVar[bool] = False
     style: ClassVar[str] = ".4g"
     """The format of an estimate."""
 
+    horizon: float | None = None
+
     def value(self, x: Law, y: Law) -> float:
-        """The true value over the whole line; NaN if it is not known."""
+        """The true value, up to the horizon if it has one; NaN if there is none, or it is not known."""
         return np.nan
+
+    def under(self, follow_up: FollowUp) -> Self:
+        """The estimand in a design with this follow-up, for one whose value depends on that."""
+        return self
+
+    def up_to(self, horizon: float | None) -> Self:
+        return replace(self, horizon=horizon)
 
     def truth(self, x: Law, y: Law, resolutions: Resolutions) -> Floats:
         """What each estimate of a batch aims at, given the values that its method took as tied."""
-        return np.where(resolutions.limited, np.nan, self.value(x, y))
+        return resolutions.by_horizon(
+            lambda horizon: self.up_to(horizon).value(x, y) if self.takes_horizon else np.nan, self.value(x, y)
+        )
 
     def describe(self, x: str, y: str) -> str:
         """With the arms' labels."""
         return f"{self.label.capitalize()}, {y} against {x}"
+
+    def in_words(self, x: str = "X", y: str = "Y") -> str:
+        return self.wording.format(label=self.label, x=x, y=y) + self.reach
+
+    @property
+    def reach(self) -> str:
+        """Its horizon, to end a sentence with."""
+        return "" if self.horizon is None else f" up to {self.horizon:g}"
 
 
 ESTIMANDS = Registry("estimand", Estimand, "efbench.estimands")

@@ -1,22 +1,30 @@
 """The precedence, P(X < Y) + ½ P(X = Y), at any resolution."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from efbench.arrays import Floats
 from efbench.data.law import Law, landmarks
 from efbench.data.resolution import Resolutions
-from efbench.estimands.contract import Estimand
+from efbench.estimands.contract import TENDS_TO_BE_LARGER, Estimand
 
 
 class Precedence(Estimand):
     name = label = "precedence"
+    wording = "the precedence P({x} < {y})"
+    claim = TENDS_TO_BE_LARGER
     null = 0.5
+    bounds = (0, 1)
+    has_units = False
+    takes_horizon = True
     style = ".3f"
 
     def value(self, x: Law, y: Law) -> float:
-        return precedence_of(x, y)[0]
+        if self.horizon is None or x == y:
+            return overlap_of(x, y).precedence
+        return float(_table(x, y).restricted(np.array([-np.inf]), np.array([self.horizon]))[0])
 
     def truth(self, x: Law, y: Law, resolutions: Resolutions) -> Floats:
         if x == y or not resolutions.limited.any():
@@ -51,8 +59,8 @@ class PrecedenceTable:
         self.cumulative = np.concatenate([[0], np.cumsum(_bin_shares(self.f, self.g))])
 
     @property
-    def same_law(self) -> bool:
-        return bool(np.abs(self.f - self.g).max() < 1e-13)
+    def distance(self) -> float:
+        return float(np.abs(self.f - self.g).max())
 
     @property
     def precedence(self) -> float:
@@ -98,9 +106,19 @@ def _bin_shares(f: Floats, g: Floats) -> Floats:
 _table = lru_cache(maxsize=16)(PrecedenceTable)
 
 
+class Overlap(NamedTuple):
+    precedence: float
+    distance: float
+    """The largest gap between the two distribution functions."""
+
+    @property
+    def same_law(self) -> bool:
+        return self.distance == 0
+
+
 @lru_cache(maxsize=2**17)
-def precedence_of(x: Law, y: Law) -> tuple[float, bool]:
-    """The precedence, and whether the laws are the same. Unlike the tables, these are small enough to keep."""
-    if x == y or (table := _table(x, y)).same_law:
-        return PRECEDENCE.null, True
-    return table.precedence, False
+def overlap_of(x: Law, y: Law) -> Overlap:
+    """Unlike the tables, these are small enough to keep."""
+    if x == y or (table := _table(x, y)).distance < 1e-13:
+        return Overlap(PRECEDENCE.null, 0.0)
+    return Overlap(table.precedence, table.distance)

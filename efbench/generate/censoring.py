@@ -39,6 +39,14 @@ class Scheme(Spec):
         """Follow-up ends for everyone, the cured too."""
         return True
 
+    def lasts(self, times: Floats, x: Family, date: float) -> Floats:
+        """The chance that right censoring spares a subject until each time. A trial is analysed by `date`."""
+        return np.ones(times.size)
+
+    def fixed_ends(self, date: float) -> list[float]:
+        """The times at which that chance drops to 0."""
+        return []
+
     def check(self, x: Family) -> None:
         """Raise ValueError if the scheme cannot be met."""
 
@@ -84,6 +92,12 @@ class Right(OneSided):
         lower = limits if isinstance(limits, np.ndarray) else np.full(values.shape, limits)
         censor_right(values.reshape(-1), lower.reshape(-1))
         return Sample(lower, values)
+
+    def lasts(self, times: Floats, x: Family, date: float) -> Floats:
+        return 1 - moved(x, self.fraction).cdf(times) if self.at is None else _outlasts(self.at, times)
+
+    def fixed_ends(self, date: float) -> list[float]:
+        return [self.at] if isinstance(self.at, float) else []
 
     @property
     def ends(self) -> bool:
@@ -166,6 +180,14 @@ class Trial(Scheme):
 
     def observe(self, values: Floats, rng: Generator, x: Family) -> Sample:
         return self.enrol(values, rng).analysed_at(self.end or np.inf)
+
+    def lasts(self, times: Floats, x: Family, date: float) -> Floats:
+        to_spare = min(date, self.end or np.inf) - times
+        entered = np.clip(to_spare / self.accrual, 0, 1) if self.accrual else to_spare >= 0
+        return np.asarray(entered * _outlasts(np.inf if self.dropout is None else self.dropout, times))
+
+    def fixed_ends(self, date: float) -> list[float]:
+        return [min(date, self.end or np.inf), *([self.dropout] if isinstance(self.dropout, float) else [])]
 
     def enrol(self, values: Floats, rng: Generator) -> "Cohort":
         entry = rng.uniform(0, self.accrual, values.shape)
@@ -255,6 +277,10 @@ def _form(given: Any) -> str:
 SharedOrByArm = Annotated[
     Annotated[AnyScheme, Tag("<shared>")] | Annotated[Observation, Tag("<by arm>")], Discriminator(_form)
 ]
+
+
+def _outlasts(end: Law | float, times: Floats) -> Floats:
+    return 1 - end.cdf(times) if isinstance(end, Law) else (times <= end).astype(float)
 
 
 def _draw(time: Law | float, rng: Generator, shape: Shape) -> Floats | float:

@@ -8,16 +8,23 @@ import numpy as np
 
 from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
-from efbench.data.law import Law
+from efbench.data.law import Law, spread
 from efbench.data.resolution import Resolutions
 from efbench.data.sample import Censoring
 from efbench.estimands.contract import Estimand
-from efbench.estimands.precedence import PRECEDENCE
+from efbench.estimands.hypothesis import Hypothesis
+from efbench.estimands.precedence import overlap_of
 from efbench.generate.censoring import Observation
 from efbench.generate.family import Family
+from efbench.generate.follow_up import Censored
 
 BLOCK_VALUES = 131_072
 BLOCK_REPLICATES = 2048
+NEGLIGIBLE = 5e-4
+"""An estimand is at its null value if it is off by this share of the difference between the arms, or less.
+
+So a boundary can be written to four digits, and an effect is not null merely because it is small.
+"""
 
 
 Errors = dict[int, str]
@@ -37,13 +44,25 @@ class Design(ABC):
     @abstractmethod
     def continuous(self) -> bool: ...
 
-    @property
     @abstractmethod
-    def precedence(self) -> float | None: ...
+    def value(self, estimand: Estimand) -> float:
+        """The estimand's true value; NaN if it has none, or that is not known."""
 
     @abstractmethod
-    def null(self) -> Self | None:
+    def tolerance(self, hypothesis: Hypothesis) -> float:
+        """How near its null value the estimand must be, to count as at it."""
+
+    @abstractmethod
+    def check_suits(self, hypothesis: Hypothesis) -> None:
+        """Raise ValueError if the hypothesis needs a value of its estimand that the design lacks."""
+
+    @abstractmethod
+    def without_effect(self) -> Self | None:
         """Y distributed as X, all else equal."""
+
+    @property
+    def same_law(self) -> bool:
+        return self == self.without_effect()
 
     @abstractmethod
     def definition(self) -> list[Any]:
@@ -64,11 +83,6 @@ class Design(ABC):
     def block(self) -> int:
         """How many replicates are drawn together."""
         return max(1, min(BLOCK_VALUES // (self.n_x + self.n_y), BLOCK_REPLICATES))
-
-    @property
-    def events(self) -> int | None:
-        """The number of events at which a trial is analysed."""
-        return None
 
     def drawn_for(self, wanted: int) -> int:
         """How many replicates `draw` makes to give `wanted`."""
@@ -108,14 +122,22 @@ class TwoLaws(Design):
         return not (self.x.has_atoms or self.y.has_atoms)
 
     @property
-    def precedence(self) -> float:
-        return PRECEDENCE.value(self.x, self.y)
+    def follow_up(self) -> Censored:
+        return Censored(self.observation, self.n_x, self.n_y)
 
-    @property
-    def events(self) -> int | None:
-        return self.observation.events
+    def value(self, estimand: Estimand) -> float:
+        return estimand.under(self.follow_up).value(self.x, self.y)
 
-    def null(self) -> Self:
+    def tolerance(self, hypothesis: Hypothesis) -> float:
+        unit = spread(self.x) if hypothesis.estimand.has_units else 1
+        return NEGLIGIBLE * overlap_of(self.x, self.y).distance * unit
+
+    def check_suits(self, hypothesis: Hypothesis) -> None:
+        if np.isnan(self.value(estimand := hypothesis.estimand)):
+            arms = f"{self.x.describe()} and {self.y.describe()}"
+            raise ValueError(f"the {estimand.label} of {arms} is not a finite number; choose another estimand")
+
+    def without_effect(self) -> Self:
         return replace(self, y=self.x)
 
     def definition(self) -> list[Any]:
@@ -135,7 +157,7 @@ class TwoLaws(Design):
         return self.block
 
     def truth(self, estimand: Estimand, resolutions: Resolutions) -> Floats:
-        return estimand.truth(self.x, self.y, resolutions)
+        return estimand.under(self.follow_up).truth(self.x, self.y, resolutions)
 
     def resized(self, n_x: int, n_y: int) -> Self:
         """A trial that stops at a number of events keeps that number's share of its patients."""

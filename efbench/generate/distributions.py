@@ -37,6 +37,9 @@ class Mixture(Family):
         weights = np.array(self.weights or [1.0] * len(self.components))
         return np.asarray(weights / weights.sum())
 
+    def smoothed(self) -> Self:
+        return self.changed({"components": tuple(component.smoothed() for component in self.components)})
+
     @property
     def is_time(self) -> bool:
         return all(component.is_time for component in self.components)

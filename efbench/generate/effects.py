@@ -9,7 +9,10 @@ from efbench.data.law import Affine, Law, ScaledHazard
 from efbench.generate.distributions import Distribution
 from efbench.generate.families.discrete import Binomial
 from efbench.generate.family import Family
+from efbench.generate.pilot import breaks_ties
 from efbench.generate.spec import Number, Positive, Spec
+
+NO_EFFECT = {"shift": 0, "hazard_ratio": 1, "scale": 1}
 
 
 class Effect(Spec):
@@ -25,6 +28,10 @@ class Effect(Spec):
         if self.delay is not None and "hazard_ratio" not in self.model_fields_set:
             raise ValueError("delay needs a hazard_ratio")
         return self
+
+    def breaks_ties_of(self, x: Family) -> bool:
+        """Resampling makes ties. An effect that breaks them all one way has power however small it is."""
+        return x.has_atoms and x.smoothed() != x and breaks_ties(x, self.scale, self.shift)
 
     def applied_to(self, x: Family) -> Law:
         """Y's law; `x` itself if the effect is nil."""

@@ -23,6 +23,8 @@ class Family(Spec, Law):
     """A subclass gives the law of those who are not cured."""
 
     positive: ClassVar[bool] = False
+    location: ClassVar[str | None] = None
+    """The parameter that moves it and keeps its shape, if it has one."""
     family: str
     cure: Share = Field(default=0.0, description="The share whose time is infinite. For time distributions only.")
 
@@ -43,6 +45,10 @@ class Family(Spec, Law):
     def _only_times_are_cured(self) -> Self:
         if self.cure and not self.is_time:
             raise ValueError(f"cure needs a distribution of times, and this {self.family} one can be negative or 0")
+        return self
+
+    def smoothed(self) -> Self:
+        """Without the ties that come only of resampling a pilot, unless the study asked for them."""
         return self
 
     @property

@@ -25,6 +25,9 @@ class Moved:
             return np.where(rng.random(shape) < self.share_far, self.far.draw(rng, shape), limits)
         return limits
 
+    def cdf(self, t: Floats) -> Floats:
+        return (1 - self.share_far) * self.near.cdf(t) + self.share_far * self.far.cdf(t)
+
 
 @lru_cache(maxsize=256)
 def moved(x: Family, above: float) -> Moved:

@@ -15,9 +15,10 @@ from efbench.data.resolution import Resolutions
 from efbench.data.rounding import tie_rounded
 from efbench.data.sample import Censoring, Sample, as_sample
 from efbench.errors import InputError, unknown
-from efbench.estimands.contract import Estimand
+from efbench.estimands.contract import Estimand, estimand_called
+from efbench.estimands.hypothesis import Hypothesis
 from efbench.estimands.precedence import PRECEDENCE
-from efbench.generate.design import Design, Errors, stream_rng
+from efbench.generate.design import NEGLIGIBLE, Design, Errors, stream_rng
 from efbench.plugins import Plugin, plugins_of, register
 from efbench.words import in_words
 
@@ -33,22 +34,29 @@ def generator(
     censoring: str = "none",
     null: Mapping[str, Any] | None = None,
     precedence: Callable[..., float] | None = None,
+    truth: Mapping[str, Callable[..., float]] | None = None,
     continuous: bool = False,
 ) -> Any:
     """Make `function(rng, n_x, n_y, ...)`, which returns both arms, a generator that studies know by name.
 
     `censoring` is what its data may hold: "none", "right", "left" or "any". `null` gives the parameter values under
-    which the arms have one distribution; size-adjusted power needs it. `precedence` computes the true precedence from
-    the parameters; bias and coverage need it. Data that are `continuous` let replicates share a permutation null.
+    which the arms have one distribution; size-adjusted power needs it. `truth` has a function of the parameters for
+    each estimand, by name, and `precedence` is short for the one of that name; bias, coverage and margins need them.
+    Data that are `continuous` let replicates share a permutation null.
     """
     if censoring not in _KINDS:
         raise InputError(unknown("kind of censoring", censoring, _KINDS))
+    if truth is not None and not (isinstance(truth, Mapping) and all(map(callable, truth.values()))):
+        raise InputError("truth takes a function for each estimand, as in truth={'hazard-ratio': lambda ratio: ratio}")
+    settings = {"kinds": censoring, "null": null, "precedence": precedence, "continuous": continuous}
+    if truth:  # The settings are hashed into a cell's key, so an unused one stays out.
+        settings["truth"] = {estimand_called(word).name: function for word, function in truth.items()}
 
     def mark(function: Callable[..., Any]) -> Callable[..., Any]:
         if not callable(function):
             raise InputError(f"@efbench.generator takes keywords only, as in name={function!r}")
         _check_known(null or {}, _defaults(function))
-        register("generator", function, name, kinds=censoring, null=null, precedence=precedence, continuous=continuous)
+        register("generator", function, name, **settings)
         return function
 
     return mark if function is None else mark(function)
@@ -88,9 +96,11 @@ class Generated(Design):
         for key, default in defaults.items():
             if default is inspect.Parameter.empty and key not in given:
                 raise InputError(f"the key {key!r} is missing")
-        return cls(n_x, n_y, known[name], known[name].revision, "{}")._with(given)
+            if isinstance(default, bool) and isinstance(given.get(key), str):  # Any word would count as true.
+                raise InputError(f"{key} should be true or false, not {given[key]!r}")
+        return cls(n_x, n_y, known[name], known[name].revision, "{}").changed(given)
 
-    def _with(self, changes: Mapping[str, Any]) -> Self:
+    def changed(self, changes: Mapping[str, Any]) -> Self:
         defaults, given = _defaults(self.plugin.function), json.loads(self.arguments) | dict(changes)
         chosen = {key: value for key, value in given.items() if not np.array_equal(value, defaults[key])}
         return replace(self, arguments=json.dumps(chosen, sort_keys=True))
@@ -111,25 +121,47 @@ class Generated(Design):
     def block(self) -> int:
         return min(super().block, _BLOCK)
 
-    @property
-    def precedence(self) -> float | None:
-        known = self.plugin.settings["precedence"]
-        if self == self.null() or known is None:
-            return PRECEDENCE.null if self == self.null() else None
+    def _formula(self, estimand: Estimand) -> Callable[..., float] | None:
+        """The decorator's function for the estimand, if it can give the value at the estimand's horizon."""
+        settings = self.plugin.settings
+        known = ({PRECEDENCE.name: settings["precedence"]} | settings.get("truth", {})).get(estimand.name)
+        if known is None or estimand.horizon is None:
+            return None if estimand.needs_horizon else known
+        return known if "horizon" in inspect.signature(known).parameters else None
+
+    def value(self, estimand: Estimand) -> float:
+        if (known := self._formula(estimand)) is None:
+            return estimand.null if self.same_law else np.nan
+        given = self.parameters | ({} if estimand.horizon is None else {"horizon": estimand.horizon})
         try:
-            return float(known(**self.parameters))
+            return float(known(**given))
         except Exception as error:
-            raise InputError(f"the precedence of the generator {self.plugin.name} raised {error!r}") from None
+            if self.same_law:  # A formula may divide by the effect.
+                return estimand.null
+            raise InputError(f"the {estimand.label} of the generator {self.plugin.name} raised {error!r}") from None
 
     def truth(self, estimand: Estimand, resolutions: Resolutions) -> Floats:
-        known = np.nan if estimand != PRECEDENCE or self.precedence is None else self.precedence
-        return np.where(resolutions.limited & (self != self.null()), np.nan, known)
+        whole = self.value(estimand)
+        if self.same_law and whole == estimand.null:
+            return np.full(resolutions.horizon.size, whole)
+        return resolutions.by_horizon(lambda horizon: self.value(estimand.up_to(horizon)), whole)
 
-    def null(self) -> Self | None:
+    def tolerance(self, hypothesis: Hypothesis) -> float:
+        return NEGLIGIBLE * abs(hypothesis.null_value - hypothesis.estimand.null) or 1e-12
+
+    def check_suits(self, hypothesis: Hypothesis) -> None:
+        if hypothesis.margin is not None and self._formula(hypothesis.estimand) is None:
+            horizon = "" if hypothesis.horizon is None else ", and of `horizon`"
+            raise ValueError(
+                f"a margin needs the true {hypothesis.estimand.label} of {self.plugin.name}; give its decorator "
+                f"truth={{{hypothesis.name!r}: ...}}, a function of its parameters{horizon}"
+            )
+
+    def without_effect(self) -> Self | None:
         null = self.plugin.settings["null"]
         if null is None:
             return None
-        return self if all(self.parameters[key] == value for key, value in null.items()) else self._with(null)
+        return self if all(self.parameters[key] == value for key, value in null.items()) else self.changed(null)
 
     def definition(self) -> list[Any]:
         # Whole numbers are read as floats, so that 0 and 0.0 are one definition.

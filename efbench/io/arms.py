@@ -11,9 +11,9 @@ from efbench.data.arms import TwoArms
 from efbench.data.sample import Sample, as_sample
 from efbench.errors import InputError
 from efbench.io.fields import NumberReader, check_numbers, is_missing, read_events
-from efbench.io.groups import read_levels, split_arms
+from efbench.io.groups import read_levels, rows_of_arm, split_arms
 from efbench.io.rows import Format
-from efbench.io.table import Column, LeftOut, read_table
+from efbench.io.table import Column, LeftOut, Table, read_table
 
 MAX_LEVELS = 30
 
@@ -50,19 +50,14 @@ def read_arms(
     `encoding`.
     """
     outcome = _outcome_columns(value, event, lower, upper, event_codes)
-    names = [group, *outcome, *covariates]
-    table = read_table(file, names, Format(**form))
-    if len(table.header) < len(names):
-        raise InputError(f"one column is named for two purposes among {', '.join(map(repr, names))}")
+    table = _table_of(file, [group, *outcome, *covariates], Format(**form))
     table, labels, in_y = split_arms(table, group, x, y)
     columns = [table.column(name) for name in outcome]
     sample, gaps = _intervals(*columns) if value is None else _values(columns, event_codes)
     for column in map(table.column, covariates):
         gaps[f"with no {column.name!r}"] = np.array([is_missing(text) for text in column.texts])
-    for reason in list(gaps):
-        gap = gaps.pop(reason)
-        table, sample, in_y = table.without(gap, reason), sample[~gap], in_y[~gap]
-        gaps = {later: rows[~gap] for later, rows in gaps.items()}
+    table, kept = _without_gaps(table, gaps, sample.n)
+    sample, in_y = sample[kept], in_y[kept]
     for label, rows in zip(labels, (~in_y, in_y), strict=True):
         if not rows.any():
             reasons = "; ".join(map(str, table.left_out))
@@ -80,14 +75,40 @@ def read_arms(
     )
 
 
-def read_column(file: str | Path, name: str) -> tuple[Floats, list[LeftOut]]:
-    """The exact, finite numbers of one column, and the rows left out."""
-    table = read_table(file, [name], Format())
-    column = table.column(name)
-    numbers = NumberReader(table).read(column)
-    if numbers.missing.all():
-        raise InputError(f"{table.place}, column {column.name!r} holds no number")
-    return numbers.values[~numbers.missing], table.without(numbers.missing, f"with no {column.name!r}").left_out
+def read_sample(
+    file: str | Path,
+    column: str,
+    event: str | None = None,
+    event_code: str | None = None,
+    group: str | None = None,
+    arm: str | None = None,
+) -> tuple[Sample, list[str]]:
+    """One column's observations, in the rows of one `arm` if one is named, and remarks on how they were read."""
+    outcome = [column] if event is None else [column, event]
+    names = outcome if group is None else [group, *outcome]
+    table = _table_of(file, names, Format())
+    if group is not None and arm is not None:
+        table = rows_of_arm(table, group, arm)
+    sample, gaps = _values([table.column(name) for name in outcome], [] if event_code is None else [event_code])
+    table, kept = _without_gaps(table, gaps, sample.n)
+    if not kept.any():
+        raise InputError(f"{table.place}, column {column!r} holds no number")
+    return sample[kept], [*(f"left out {rows}" for rows in table.left_out), *table.notes]
+
+
+def _table_of(file: str | Path, names: list[str], form: Format) -> Table:
+    table = read_table(file, names, form)
+    if len(table.header) < len(names):
+        raise InputError(f"one column is named for two purposes among {', '.join(map(repr, names))}")
+    return table
+
+
+def _without_gaps(table: Table, gaps: dict[str, Bools], rows: int) -> tuple[Table, Bools]:
+    """Each row is left out for its first reason. Also returns which rows are kept."""
+    kept = np.ones(rows, dtype=bool)
+    for reason, gap in gaps.items():
+        table, kept = table.without(gap[kept], reason), kept & ~gap
+    return table, kept
 
 
 def _outcome_columns(

@@ -1,6 +1,7 @@
 """A YAML file as plain values that know their lines. Nothing in it is ever run or constructed."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,7 +20,13 @@ from efbench.words import in_words
 MAX_BYTES = 1_000_000
 MAX_VALUES = 1_000_000
 MAX_DEPTH = 30
-_TEXT_KEYS = {"name", "label", "description", "baseline", "file", "column", "source"}
+_TEXT_KEYS = frozenset(
+    {"name", "description", "baseline", "source", "file", "column", "event", "event_code", "group", "arm"}
+)
+"""Their values are read as written, even if they look like numbers."""
+_PLUGIN_TEXT_KEYS = {"generator": frozenset({"name"}), "methods": frozenset({"label"})}
+"""Under these keys the other names are a plug-in's own, and may hold anything."""
+_FLAGS = dict.fromkeys(("true", "yes", "y", "on"), True) | dict.fromkeys(("false", "no", "n", "off"), False)
 _TAG = "tag:yaml.org,2002:"
 _KINDS = {"str", "int", "float", "bool", "null", "timestamp", "value", "merge", "map", "seq"}
 
@@ -59,7 +66,7 @@ class Document:
             raise InputError(f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML: {cause}") from None
         if not isinstance(root, MappingNode):
             raise InputError(f"{path}, line 1: expected keys with values, such as `name: my-study`")
-        return cls(path, text, root, _Converter(path).convert(root))
+        return cls(path, text, root, _Converter(path, octals=yaml.version == (1, 1)).convert(root))
 
     def error(self, place: Place, cause: str, culprit: Any = None) -> InputError:
         keys = ".".join(part for part in place if isinstance(part, str) and part not in ("scenarios", "methods"))
@@ -134,24 +141,24 @@ def _written_part(value: Any, location: Place) -> Place:
 class _Converter:
     """Nodes to values. It counts what it makes, since aliases can multiply a small file's size."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.count = path, 0
-        self._made: dict[tuple[Node, int, bool], tuple[Any, int]] = {}
+    def __init__(self, path: Path, octals: bool = False) -> None:
+        self.path, self.octals, self.count = path, octals, 0
+        self._made: dict[tuple[Node, int, bool, frozenset[str]], tuple[Any, int]] = {}
 
     def refuse(self, node: Node, cause: str) -> InputError:
         return InputError(f"{self.path}, line {node.start_mark.line + 1}: {cause}")
 
-    def convert(self, node: Node, depth: int = 0, as_text: bool = False) -> Any:
-        before, use = self.count, (node, depth, as_text)
+    def convert(self, node: Node, depth: int = 0, as_text: bool = False, texts: frozenset[str] = _TEXT_KEYS) -> Any:
+        before, use = self.count, (node, depth, as_text, texts)
         if use not in self._made:
-            self._made[use] = self._make(node, depth, as_text), self.count - before
+            self._made[use] = self._make(*use), self.count - before
         value, size = self._made[use]
         self.count = before + size
         if self.count > MAX_VALUES:
             raise self.refuse(node, f"with its aliases expanded, the file passes the limit of {MAX_VALUES:,} values")
         return value
 
-    def _make(self, node: Node, depth: int, as_text: bool) -> Any:
+    def _make(self, node: Node, depth: int, as_text: bool, texts: frozenset[str]) -> Any:
         self.count += 1 + (len(node.value) // 16 if isinstance(node, ScalarNode) else 0)
         kind = str(node.tag).removeprefix(_TAG)
         if depth > MAX_DEPTH:
@@ -161,17 +168,18 @@ class _Converter:
         if isinstance(node, ScalarNode):
             return node.value if as_text else self.scalar(node, kind)
         if isinstance(node, MappingNode):
-            return self.mapping(node, depth)
-        return [self.convert(item, depth + 1, as_text) for item in node.value]
+            return self.mapping(node, depth, texts)
+        return [self.convert(item, depth + 1, as_text, texts) for item in node.value]
 
-    def mapping(self, node: MappingNode, depth: int) -> dict[str, Any]:
+    def mapping(self, node: MappingNode, depth: int, texts: frozenset[str]) -> dict[str, Any]:
         own: dict[str, Any] = {}
         for key, child in node.value:
             if not isinstance(key, ScalarNode):
                 raise self.refuse(key, "a key must be a word")
             if key.value in own:
                 raise self.refuse(key, f"the key {key.value!r} is given twice")
-            own[key.value] = self.convert(child, depth + 1, key.value in _TEXT_KEYS)
+            inner = _PLUGIN_TEXT_KEYS.get(key.value, texts) if texts is _TEXT_KEYS else frozenset()
+            own[key.value] = self.convert(child, depth + 1, key.value in texts, texts if key.value == "<<" else inner)
         merged = own.pop("<<", [])
         for defaults in merged if isinstance(merged, list) else [merged]:
             if not isinstance(defaults, dict):
@@ -181,6 +189,8 @@ class _Converter:
 
     def scalar(self, node: ScalarNode, kind: str) -> Any:
         text = node.value.lower()
+        if kind == "int" and self.octals and re.fullmatch(r"[-+]?0[0-9_]+", text):
+            raise self.refuse(node, f"{node.value:.40} is octal in YAML 1.1; write it without the leading 0")
         try:
             if kind == "int":
                 return int(text, 0 if text.lstrip("+-")[:2] in ("0x", "0o", "0b") else 10)
@@ -188,4 +198,6 @@ class _Converter:
                 return float(text.replace(".inf", "inf").replace(".nan", "nan"))
         except ValueError:
             raise self.refuse(node, f"{node.value:.40} is not a number that efbench can hold") from None
-        return {"bool": text == "true", "null": None}.get(kind, node.value)
+        if kind == "bool" and text not in _FLAGS:
+            raise self.refuse(node, f"{node.value:.40} is neither true nor false")
+        return {"bool": _FLAGS.get(text), "null": None}.get(kind, node.value)

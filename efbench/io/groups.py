@@ -47,11 +47,32 @@ def split_arms(table: Table, group: str, x: str | None, y: str | None) -> tuple[
     key = tidy if _case_matters(column, x, y) else label_key
     levels = read_levels(column, key)
     first, second = _choose(column, levels, key, x, y)
-    chosen = (levels.codes == first) | (levels.codes == second)
-    empty = levels.codes < 0
-    others = [repr(label) for code, label in enumerate(levels.labels) if code not in (first, second)]
-    table = table.without(empty, f"with no {column.name!r}").without(~chosen[~empty], f"of {listing(others)}")
-    return table, (levels.labels[first], levels.labels[second]), levels.codes[chosen] == second
+    table, codes = _keep(column, levels, (first, second))
+    return table, (levels.labels[first], levels.labels[second]), codes == second
+
+
+def rows_of_arm(table: Table, group: str, label: str) -> Table:
+    column = table.column(group)
+    spellings = {tidy(text) for text in set(column.texts)}
+    key = tidy if tidy(label) in spellings and _case_matters(column, label, None) else label_key
+    levels = read_levels(column, key)
+    return _keep(column, levels, (_code_of(label, column, levels, key),))[0]
+
+
+def _keep(column: Column, levels: Levels, wanted: tuple[int, ...]) -> tuple[Table, Ints]:
+    """The rows with the wanted codes, and their codes."""
+    chosen, empty = np.isin(levels.codes, wanted), levels.codes < 0
+    others = [repr(label) for code, label in enumerate(levels.labels) if code not in wanted]
+    table = column.table.without(empty, f"with no {column.name!r}").without(~chosen[~empty], f"of {listing(others)}")
+    return table, levels.codes[chosen]
+
+
+def _code_of(label: str, column: Column, levels: Levels, key: Callable[[str], str]) -> int:
+    keys = [key(known) for known in levels.labels]
+    if key(label) not in keys:
+        where, held = f"{column.table.place}, column {column.name!r}", _census(column, levels)
+        raise InputError(f"{where}: no row is in the arm {label!r}; it holds {held}{encoding_hint(label)}")
+    return keys.index(key(label))
 
 
 def _case_matters(column: Column, x: str | None, y: str | None) -> bool:
@@ -63,20 +84,15 @@ def _case_matters(column: Column, x: str | None, y: str | None) -> bool:
 
 def _choose(column: Column, levels: Levels, key: Callable[[str], str], x: str | None, y: str | None) -> tuple[int, int]:
     where = f"{column.table.place}, column {column.name!r}"
-    keys = [key(label) for label in levels.labels]
-    for label in (x, y):
-        if label is not None and key(label) not in keys:
-            held = _census(column, levels)
-            raise InputError(f"{where}: no row is in the arm {label!r}; it holds {held}{encoding_hint(label)}")
-    first, second = (None if label is None else keys.index(key(label)) for label in (x, y))
+    first, second = (None if label is None else _code_of(label, column, levels, key) for label in (x, y))
     if first is not None and second is not None:
         if first == second:
             raise InputError(f"--x and --y are both {x!r}; choose two arms")
         return first, second
-    if len(keys) < 2:
+    if len(levels.labels) < 2:
         raise InputError(f"{where}: two arms are needed, but it holds {_census(column, levels)}")
-    if len(keys) > 2:
-        raise InputError(f"{where} holds {len(keys):,} arms: {_census(column, levels)}; choose two with --x and --y")
+    if (count := len(levels.labels)) > 2:
+        raise InputError(f"{where} holds {count:,} arms: {_census(column, levels)}; choose two with --x and --y")
     return (1, 0) if first == 1 or second == 0 else (0, 1)
 
 

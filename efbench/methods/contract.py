@@ -14,7 +14,8 @@ from efbench.data.arms import TwoArms
 from efbench.data.resolution import Resolutions
 from efbench.data.sample import Censoring
 from efbench.errors import InputError, unknown
-from efbench.estimands.contract import Estimand
+from efbench.estimands.contract import TENDS_TO_BE_LARGER, Estimand
+from efbench.estimands.hypothesis import one_distribution, stated_value
 from efbench.options import Options
 
 Alternative = Literal["two-sided", "less", "greater"]
@@ -73,7 +74,7 @@ class Results:
     """One entry per data set; NaN where a method has no such quantity."""
 
     statistic: Floats
-    """Positive when Y tends to be larger."""
+    """Positive when Y tends to be larger, or larger than a margin says."""
     pvalue: Floats
     estimate: Floats
     lower: Floats
@@ -140,6 +141,21 @@ class Method(Options):
     )
     permutations: int | None = Field(default=None, ge=1, le=10_000_000, description="The most permutations to try.")
     pooling: bool = Field(default=True, description="Let a study's replicates share one permutation null.")
+
+    @classmethod
+    def null_in_words(
+        cls, alternative: Alternative, horizon: float | None, margin: float | None = None, x: str = "X", y: str = "Y"
+    ) -> str | None:
+        """The null hypothesis that it tests; None if that is not known."""
+        if cls.estimand is None or cls.tests_distribution:
+            return one_distribution(x, y) + ("" if horizon is None else f" up to {horizon:g}")
+        value = cls.estimand.null if margin is None else margin
+        return stated_value(cls.estimand.up_to(horizon), value, alternative, x, y)
+
+    @classmethod
+    def claim(cls) -> str | None:
+        """What a rejection shows about a `{larger}` and a `{smaller}` arm, and no more; None if that is not known."""
+        return cls.estimand.claim if cls.estimand else TENDS_TO_BE_LARGER
 
     def prepare(self, arms: TwoArms) -> TwoArms:
         """The batch as the test is to see it, before it is evaluated or permuted."""

@@ -39,8 +39,8 @@ def method(
     """Make `function(x, y, ...)` a test that studies and `compare` know by name.
 
     The arms are arrays, or `Sample`s if it `takes` "right", "left" or "any" censoring. Parameters named `alternative`
-    and `rng` are supplied, and the others become options. It returns a p-value, a result that has one, or a dict with
-    any of pvalue, statistic, estimate and interval.
+    and `rng` are supplied, and the others become options; a study sets `margin` and `horizon` from its hypothesis. It
+    returns a p-value, a result that has one, or a dict with any of pvalue, statistic, estimate and interval.
     """
     if takes not in _TAKES:
         raise InputError(unknown("kind of censoring", takes, _TAKES))
@@ -83,6 +83,16 @@ class PluginMethod(Method):
                 results.put(row, Results.failure(f"{self.name} gave the statistic nan"))
         return results
 
+    @classmethod
+    def null_in_words(
+        cls, alternative: Alternative, horizon: float | None, margin: float | None = None, x: str = "X", y: str = "Y"
+    ) -> str | None:
+        return super().null_in_words(alternative, horizon, margin, x, y) if cls.claim() else None
+
+    @classmethod
+    def claim(cls) -> str | None:
+        return cls.estimand.claim if cls.estimand and not np.isnan(cls.estimand.null) else None
+
     def is_costly(self, arms: TwoArms) -> bool:
         return True
 
@@ -105,6 +115,7 @@ def plugin_class(plugin: Plugin, revision: str | None = None) -> type[Method]:
     made.takes = _TAKES[plugin.settings["takes"]]
     made.estimand = estimand_called(plugin.settings["estimand"]) if plugin.settings["estimand"] else None
     made.wanted = tuple(parameter.name for parameter in _keywords(plugin.function))
+    made.takes_margin = "margin" in made.wanted
     return made
 
 

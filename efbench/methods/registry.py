@@ -4,6 +4,7 @@ from typing import Any
 
 from efbench.data.sample import Censoring
 from efbench.errors import InputError, unknown
+from efbench.estimands.contract import Estimand
 from efbench.methods.built_in import built_in_class, built_in_names
 from efbench.methods.contract import Method
 from efbench.methods.plugin import plugin_class
@@ -24,6 +25,26 @@ def method_class(name: str) -> type[Method]:
 
 def make_method(name: str, /, **options: Any) -> Method:
     return method_class(name).parse(options, name)
+
+
+def check_margin(method: Method, estimand: Estimand | None, built_into: bool = False) -> None:
+    """Refuse a method that cannot test a margin for `estimand`, unless the margin is `built_into` it."""
+    other = method.estimand if estimand and method.estimand and method.estimand.name != estimand.name else None
+    if other or not (method.takes_margin or built_into):
+        cause = f"it estimates the {other.label}" if other else "it tests only for no difference"
+        classes = {name: method_class(name) for name in method_names()}
+        able = [
+            name
+            for name, kind in classes.items()
+            if kind.takes_margin and kind.estimand and (estimand is None or kind.estimand.name == estimand.name)
+        ]
+        others = f"these can: {', '.join(able)}" if able else "a plug-in with a `margin` parameter can"
+        what = f" for the {estimand.label}" if estimand else ""
+        raise InputError(f"{method.name} cannot test a margin{what}, since {cause}; {others}")
+    if method.calibration == "permutation" or method.permutation_only:
+        raise InputError(
+            f"{method.name} cannot test a margin by permutation, which assumes that the arms do not differ"
+        )
 
 
 def check_takes(method: Method, censoring: Censoring) -> None:

@@ -1,6 +1,7 @@
 """Print the arms of a data set and the results of testing them."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from math import isfinite
@@ -15,8 +16,10 @@ from efbench.estimands.contract import estimand_called
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.io.arms import LabelledArms
 from efbench.io.table import LeftOut
+from efbench.methods.registry import method_class
 from efbench.report.common.columns import aligned
 from efbench.report.common.escape import one_line
+from efbench.words import joined
 
 
 def reading_lines(left_out: Sequence[LeftOut], notes: Sequence[str]) -> list[str]:
@@ -91,8 +94,24 @@ def _key(results: Sequence[Comparison], labels: tuple[str, str]) -> list[str]:
     x, y = labels
     sides = {"less": f"one-sided, for {y} being larger", "greater": f"one-sided, for {x} being larger"}
     lines = [f"P-values are {sides.get(results[0].alternative, 'two-sided')}."]
-    if any(result.estimand == PRECEDENCE.label for result in results):
-        lines.append(f"The precedence is P({x} < {y}), with ties counted half; {PRECEDENCE.null} is no difference.")
+    if any(result.margin is not None for result in results) and results[0].alternative in sides:
+        level = min(result.level for result in results)
+        lines = [f"P-values are one-sided, and judged at {1 - level:.3g}. The intervals are two-sided."]
+    tested = defaultdict(list)
+    for result in results:
+        null = method_class(result.method).null_in_words(result.alternative, result.finite_horizon, result.margin, x, y)
+        tested[null].append(result.method)
+    lines += [f"The null of {joined(methods)} is that {null}." for null, methods in tested.items() if null]
+    for estimand in map(estimand_called, dict.fromkeys(result.estimand for result in results if result.estimand)):
+        if estimand == PRECEDENCE:
+            lines.append(f"The precedence is P({x} < {y}), with ties counted half; {estimand.null} is no difference.")
+        elif not np.isnan(estimand.null):
+            lines.append(f"The {estimand.label} is {estimand.in_words(x, y)}; {estimand.null:g} is no difference.")
+    if any(result.rule == "ranks" for result in results):
+        lines.append(
+            "A p-value from ranks is that of a check without the model: the method's own was smaller than the ranks "
+            "support. Its interval is stretched to agree."
+        )
     if any(_finite(result.horizon) is not None for result in results):
         lines.append("Where a method has a horizon, it counts all later values as tied.")
     if any(_finite(result.floor) is not None for result in results):

@@ -4,6 +4,7 @@ from base64 import b64encode
 from typing import TYPE_CHECKING, Any
 
 from efbench.analysis.comparison import Comparison
+from efbench.analysis.conclusion import conclusion
 from efbench.report.common.page import render_page
 
 if TYPE_CHECKING:
@@ -30,13 +31,10 @@ def _comparison_html(result: Comparison) -> str:
         for name, value in shown.items()
         if value is not None
     ]
-    note = (
-        "The statistic is positive when Y tends to be larger."
-        if result.status == "ok"
-        else "These data cannot tell the arms apart."
-    )
+    notes = [f"The null hypothesis is that {result.null}."] if result.null else []
+    notes.append(conclusion(result, ("X", "Y")))
     title = f"{result.method}, {result.alternative}, n = {result.n_x:,} and {result.n_y:,}"
-    return render_page("notebook.html", title=title, tables=[rows], notes=[note], image=None)
+    return render_page("notebook.html", title=title, tables=[rows], notes=notes, image=None)
 
 
 def _posterior_html(post: "Posterior") -> str:

@@ -1,9 +1,11 @@
 """A study with everything resolved, as plain data: what a folder keeps, and all that a report needs to know."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from efbench.estimands.hypothesis import Hypothesis
 from efbench.methods.contract import Alternative
+from efbench.words import joined
 
 Value = int | float | str
 
@@ -32,7 +34,7 @@ class Cell:
     parameters: dict[str, Value]
     """By path, such as `y.shift`: its value of each parameter that some scenario varies."""
     null: str | None
-    """The key of its matched null; None for a plug-in generator that names no null."""
+    """The key of its matched null, which lies on the boundary of the null hypothesis; None if it has none."""
     added: bool
     """It is a matched null that the grid lacked."""
     true_precedence: float | None
@@ -44,15 +46,30 @@ class Cell:
     """The censoring in words, or the plug-in generator with its parameters."""
     published: dict[str, float]
     """Published rejection rates, by the heading of their column."""
+    interior: bool = False
+    """It lies inside a one-sided null: the effect goes the other way."""
+    true_value: float | None = None
+    """That of the study's estimand."""
+    breaks_ties: bool = False
+    """Its effect breaks the ties of a resampled pilot."""
+
+    @property
+    def on_boundary(self) -> bool:
+        return self.key == self.null
 
     @property
     def is_null(self) -> bool:
-        return self.key == self.null
+        return self.on_boundary or self.interior
+
+    @property
+    def is_plain_null(self) -> bool:
+        """A null in which Y is not known to differ from X, so that it has no effect to be named by."""
+        return self.is_null and self.x == self.y
 
     @property
     def null_word(self) -> str:
         """For a table's column of nulls."""
-        return "added" if self.added else "yes" if self.is_null else ""
+        return "added" if self.added else "inside" if self.interior else "yes" if self.is_null else ""
 
     def describe(self) -> str:
         sizes = f"n = {self.n_x}" if self.n_x == self.n_y else f"n = {self.n_x} and {self.n_y}"
@@ -75,6 +92,12 @@ class MethodPlan:
     level: float
     """The nominal coverage of its intervals, whatever alpha."""
     permutation_only: bool
+    revision: str = "1"
+    own_null: str | None = None
+    """The null that it is built to test when there is no margin, in words; None if that is not known."""
+    takes_margin: bool = False
+    judged_as_estimator: bool = False
+    """Set for any method with an estimand. Format 1 lacks it, and stored the truth of the precedence alone."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +132,21 @@ class Plan:
     versions: dict[str, str]
     shards: int = 1
     """The number of shards that it was last run in."""
+    hypothesis: Hypothesis = field(default_factory=Hypothesis)
+
+    @property
+    def null_in_words(self) -> str:
+        return self.hypothesis.in_words(self.alternative)
+
+    @property
+    def ties_caution(self) -> str | None:
+        if not (names := dict.fromkeys(cell.scenario for cell in self.cells if cell.breaks_ties)):
+            return None
+        return (
+            f"In {joined(names)}, resampling the pilot makes ties that the effect breaks all one way, so even a tiny "
+            "effect has power. Give the pilot `smooth: true`, as `samplesize` does, or `smooth: false` if the ties are "
+            "real."
+        )
 
     @property
     def parameters(self) -> list[str]:

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from efbench.estimands.precedence import PrecedenceTable
+from efbench.estimands.precedence import PrecedenceTable, overlap_of
 from efbench.generate.effects import Effect
 from efbench.methods.contract import Results
 from tests.generate.laws import law
@@ -49,8 +49,8 @@ def test_the_cured_are_tied():
 
 
 def test_one_law_under_two_names():
-    assert PrecedenceTable(law("exponential", rate=2), law("weibull", shape=1, scale=0.5)).same_law
-    assert not PrecedenceTable(law("normal"), law("normal", mean=1e-6)).same_law
+    assert overlap_of(law("exponential", rate=2), law("weibull", shape=1, scale=0.5)).same_law
+    assert not overlap_of(law("normal"), law("normal", mean=1e-6)).same_law
 
 
 @pytest.mark.parametrize("x", [law("gamma", shape=2), law("binomial", trials=5, p=0.4), law("exponential", cure=0.3)])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import efbench
 from efbench.errors import InputError
 from efbench.io import table
-from efbench.io.arms import read_column
+from efbench.io.arms import read_sample
 
 INF = np.inf
 CLEAN = "group,time,event\nContrôle,2.5,1\nTraité,3,1\nContrôle,7,0\nTraité,1234.5,0\nContrôle,9,1\nTraité,11,1\n"
@@ -235,8 +235,9 @@ def test_an_example_is_found_by_name_unless_a_file_has_it(tmp_path, monkeypatch)
 @pytest.mark.parametrize("content", ["pilot value\n1.5\nNA\n-2\n", "id;Pilot value\na;1,5\nb;\nc;-2\n"])
 def test_one_column(tmp_path, content):
     (tmp_path / "pilot.csv").write_text(content)
-    values, left_out = read_column(tmp_path / "pilot.csv", "pilot value")
-    assert (values.tolist(), left_out[0].rows) == ([1.5, -2], [3])
+    sample, remarks = read_sample(tmp_path / "pilot.csv", "pilot value")
+    assert sample.lower.tolist() == sample.upper.tolist() == [1.5, -2]
+    assert "row 3" in remarks[0]
 
 
 @pytest.mark.parametrize("label", ["Größe", "Niño", "µg/L", "Behandlung ä"])

@@ -1,7 +1,5 @@
 """What must hold for every frequentist method in the registry."""
 
-from importlib.util import find_spec
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -14,7 +12,7 @@ from efbench.methods.registry import method_class
 from efbench.models.contract import MODELS
 from tests.methods.arms import mixed_rows, run, tied_times, times
 
-NAMES = [name for name in built_in_names() if not MODELS.find(name) and (name != "cox" or find_spec("lifelines"))]
+NAMES = [name for name in built_in_names() if not MODELS.find(name)]
 pytestmark = pytest.mark.parametrize("name", NAMES)
 SEEDS, SIZES = st.integers(0, 2**32), st.tuples(st.integers(2, 30), st.integers(2, 30))
 

@@ -1,5 +1,4 @@
 import platform
-from importlib.util import find_spec
 
 import pytest
 from llvmlite.binding import get_host_cpu_features
@@ -14,8 +13,6 @@ SAME_ARITHMETIC = platform.machine() in ("x86_64", "AMD64") and get_host_cpu_fea
 
 @pytest.mark.parametrize("name", built_in_names())
 def test_results_change_only_with_the_revision(name):
-    if name == "cox" and not find_spec("lifelines"):
-        pytest.skip("cox needs lifelines")
     if "draws" in method_class(name).model_fields and not SAME_ARITHMETIC:
         pytest.skip("samplers are pinned for x86-64 with fused multiply-add")
     old, new = pins.pinned(name), pins.results_of(name)

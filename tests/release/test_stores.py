@@ -36,6 +36,7 @@ def test_there_is_a_store_of_each_format():
 def test_it_opens_whole(name):
     results, expected = efbench.load_results(STORES / name), pd.read_csv(STORES / name / "summary.csv")
     assert not results.missing
+    assert [column for column in results.summary if column in expected] == list(expected)
     pd.testing.assert_frame_equal(results.summary[expected.columns], expected, check_dtype=False, rtol=1e-9)
     keys = {method.label: method.key for method in results.plan.methods}
     read = results.replicates.assign(method=lambda rows: rows.method.map(keys)).set_index(KEY)
@@ -56,8 +57,9 @@ def test_it_resumes_and_ends_as_a_new_run_would(name, tmp_path):
     pd.testing.assert_frame_equal(raw_rows(kept).loc[old_rows.index], old_rows)
     pd.testing.assert_frame_equal(resumed.summary, fresh.summary, rtol=1e-6)
 
-    # Every release so far had every built-in method at revision 1.
-    current = [m for m in before.plan.methods if m.name not in built_in_names() or method_class(m.name).revision == "1"]
+    current = [
+        m for m in before.plan.methods if m.name not in built_in_names() or method_class(m.name).revision == m.revision
+    ]
     reused = len(current) * len(before.plan.reps) * reps
     assert stored_tests(resumed) == len(old_rows) + stored_tests(fresh) - reused
 

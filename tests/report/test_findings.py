@@ -52,7 +52,7 @@ def test_a_real_lead_a_failure_and_short_intervals_are_reported(tmp_path):
     assert "ahead of part-z by" in found["At equal size, exact-z is highest, but within noise of cocksure."]
     assert found["Against part-z at equal size, cell by cell."].startswith("Ahead: exact-z in 2 and cocksure in 2")
     assert found["Some tests failed:"].startswith("broken, 1,200 failed of 1,200")
-    assert found["Some intervals cover the precedence too rarely:"].startswith("cocksure in 3 of 3 cells")
+    assert found["Some intervals cover the truth too rarely:"].startswith("cocksure in 3 of 3 cells")
     assert not any("broken" in lead for lead in found)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from efbench.data.law import Affine
+from efbench.estimands.hypothesis import Hypothesis
 from efbench.generate.censoring import Observation, Right
 from efbench.generate.families.continuous import Normal
 from efbench.methods.classical.logrank import LogRank
@@ -57,7 +58,7 @@ def test_cells():
 
 def test_methods_and_their_priors():
     def key(method):
-        return method_key(method, "less", 0.05)
+        return method_key(method, "less", 0.05, Hypothesis())
 
     assert key(LogRank()) == key(LaterLogRank()) != key(LaterLogRank(stratified=True))
     assert key(method_class("ef-dpm")()) == key(LaterMixtureTest()) != key(LaterMixtureTest(prior={"tail": 4}))

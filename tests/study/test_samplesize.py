@@ -77,3 +77,35 @@ def test_the_interval_covers_and_replicates_go_near_the_answer(needed):
 def test_a_power_that_levels_off_below_the_target():
     answer, _ = search(lambda n: 0.85 * (1 - np.exp(-n / 20)), np.random.default_rng(1))
     assert answer.n is None
+
+
+DROPOUTS = """n: {x: 200, y: 400}, x: {family: exponential, rate: 0.05776}, y: {hazard_ratio: 0.65, delay: 4},
+  censoring: {type: trial, accrual: 18, dropout: {family: exponential, rate: 0.02}, """
+
+
+def test_events_that_a_trial_cannot_have_are_refused(tmp_path):
+    early, late = 0.05776 / 0.07776, 0.65 * 0.05776 / (0.65 * 0.05776 + 0.02)
+    possible = 600 * early - 400 * np.exp(-4 * 0.07776) * (early - late)
+    with pytest.raises(InputError, match=f"600 patients can yield about {possible:.0f} events .* not 560"):
+        sizes(tmp_path, DROPOUTS + "events: 560}", "logrank")
+
+
+def test_a_trial_that_ends_first_reports_the_events_that_it_has(tmp_path):
+    trial = "n: 100, x: {family: exponential}, y: {hazard_ratio: 0.5}, censoring: {type: trial, events: 190, end: 1}"
+    (found,) = sizes(tmp_path, trial, "logrank", precision=0.1)
+    assert found["events"] == round(found["n_x"] * (2 - np.exp(-1) - np.exp(-0.5)))
+    assert "by the end at 1" in found["note"]
+
+
+def test_a_trial_that_often_falls_short_says_so(tmp_path):
+    (found,) = sizes(tmp_path, DROPOUTS + "events: 415}", "logrank", precision=0.1)
+    assert "of trials fall short" in found["note"]
+
+
+def test_no_answer_rests_on_the_few_replicates_that_did_not_fail(tmp_path):
+    scenario = """n: 30, x: {family: exponential}, y: {hazard_ratio: 0.3},
+      censoring: {type: right, at: {family: uniform, high: 2.6}}"""
+    (found,) = sizes(tmp_path, scenario, "{method: rmst, horizon: 2.5}", precision=0.1)
+    assert found["n_x"] is found["events"] is found["size"] is None
+    assert "of replicates failed" in found["note"]
+    assert "the horizon 2.5 is past the end of an arm's follow-up" in found["note"]

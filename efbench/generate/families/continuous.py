@@ -14,6 +14,7 @@ from efbench.generate.spec import Number, Positive
 
 
 class Normal(Family):
+    location = "mean"
     family: Literal["normal"]
     mean: Number = 0.0
     sd: Positive = 1.0
@@ -32,6 +33,7 @@ class Normal(Family):
 
 
 class StudentT(Family):
+    location = "loc"
     family: Literal["t"]
     df: Positive
     loc: Number = 0.0

@@ -15,6 +15,7 @@ from efbench.generate.spec import NonNegative, Number, Positive
 
 
 class Exponential(ByHazard):
+    location = "rate"
     family: Literal["exponential"]
     rate: Positive = 1.0
 
@@ -26,6 +27,7 @@ class Exponential(ByHazard):
 
 
 class Weibull(ByHazard):
+    location = "scale"
     family: Literal["weibull"]
     shape: Positive
     scale: Positive = 1.0
@@ -38,6 +40,7 @@ class Weibull(ByHazard):
 
 
 class LogNormal(Family):
+    location = "meanlog"
     positive = True
     family: Literal["lognormal"]
     meanlog: Number = 0.0
@@ -57,6 +60,7 @@ class LogNormal(Family):
 
 
 class Gamma(Family):
+    location = "scale"
     positive = True
     family: Literal["gamma"]
     shape: Positive

@@ -33,6 +33,8 @@ class RestrictedMean(CurveTest):
 
     name = "rmst"
     estimand = RestrictedMeanDifference()
+    revision = "2"
+    takes_margin = True
 
     def evaluate(self, arms: TwoArms, request: Request) -> Results:
         known, last = known_until(arms), (arms.x.lower.max(axis=1), arms.y.lower.max(axis=1))
@@ -46,8 +48,9 @@ class RestrictedMean(CurveTest):
         difference, variance = np.empty((2, len(keys)))
         restricted_means(keys, arms.x.n, horizons, empty_table(keys), empty_curves(keys), difference, variance)
         lower, upper = wald_interval(difference, variance, self.level)
+        excess = difference - (request.margin or 0)
         results = z_test(
-            difference, variance, request.alternative, estimate=difference, lower=lower, upper=upper, horizon=horizons
+            excess, variance, request.alternative, estimate=difference, lower=lower, upper=upper, horizon=horizons
         )
         for row in np.flatnonzero((variance == 0) & (np.abs(difference) > 2 * ROUNDING * np.abs(horizons))):
             results.put(

@@ -10,6 +10,7 @@ from efbench.data.arms import TwoArms
 from efbench.data.sample import Censoring, Sample
 from efbench.kernels.npmle import NO_MASS
 from efbench.methods.asymptotic import standardised, z_test
+from efbench.methods.classical.logrank import LOWER_HAZARD
 from efbench.methods.contract import Method, Request, Results
 from efbench.models.npmle import npmle_rows
 
@@ -46,7 +47,15 @@ def _permutation_moments(scores: Floats, n_x: int) -> tuple[Floats, Floats]:
     return centred[:, :n_x].sum(axis=1), np.einsum("ri,ri->r", centred, centred) * (n_x * (n - n_x) / (n * (n - 1)))
 
 
-class SunLogRank(ScoreTest):
+class HazardScoreTest(ScoreTest):
+    """One whose scores compare hazards."""
+
+    @classmethod
+    def claim(cls) -> str:
+        return LOWER_HAZARD
+
+
+class SunLogRank(HazardScoreTest):
     """Sun's log-rank test for interval-censored data."""
 
     name = "logrank-sun"
@@ -59,7 +68,7 @@ class SunLogRank(ScoreTest):
         return integral
 
 
-class FinkelsteinLogRank(ScoreTest):
+class FinkelsteinLogRank(HazardScoreTest):
     """Finkelstein's log-rank test for interval-censored data: the score test under proportional hazards."""
 
     name = "logrank-finkelstein"

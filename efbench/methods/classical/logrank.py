@@ -14,6 +14,8 @@ from efbench.methods.horizons import Horizon, horizons_of, stated
 
 Powers = tuple[float, float, float]
 """(a, ρ, γ) in the weight nᵃ S(t−)^ρ (1 − S(t−))^γ."""
+LOWER_HAZARD = "{larger} has a lower hazard than {smaller}, on balance over the times that this test stresses"
+"""Hazards that cross can give any result, so a test of them does not show that one arm lives longer."""
 
 
 def logrank_scores(keys: Floats, n_x: int, weights: list[Powers]) -> tuple[Floats, Floats]:
@@ -31,6 +33,10 @@ class HazardTest(Method):
     takes = Censoring.RIGHT
 
     horizon: Horizon = Field(default="none", description="Events after it count as censored.")
+
+    @classmethod
+    def claim(cls) -> str | None:
+        return cls.estimand.claim if cls.estimand else LOWER_HAZARD
 
 
 class LogRank(HazardTest):

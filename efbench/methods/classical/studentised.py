@@ -4,7 +4,7 @@ from abc import abstractmethod
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import binom, stdtr, stdtrit
+from scipy.special import binom, rel_entr, stdtr, stdtrit
 
 from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
@@ -28,33 +28,38 @@ class Contrast(NamedTuple):
 
 
 class StudentisedTest(Method):
+    takes_margin = True
+
     @abstractmethod
-    def contrast(self, arms: TwoArms) -> Contrast: ...
+    def contrast(self, arms: TwoArms, margin: float | None) -> Contrast: ...
+
+    def tail_without_variance(self, arms: TwoArms, estimate: Floats, margin: float | None) -> Floats:
+        """Separated arms leave no variance to estimate, but only one relabelling is as extreme."""
+        return np.full(estimate.size, 1 / binom(arms.n, arms.x.n))
 
     def evaluate(self, arms: TwoArms, request: Request) -> Results:
         if min(arms.x.n, arms.y.n) < 2:
             raise InputError(f"{self.name} needs at least 2 observations in each arm")
-        estimate, statistic, error, share = self.contrast(arms)
+        estimate, statistic, error, share = self.contrast(arms, request.margin)
         freedom = 1 / (share**2 / (arms.x.n - 1) + (1 - share) ** 2 / (arms.y.n - 1))
         evidence = directed(statistic, request.alternative)
         tail, flat = stdtr(freedom, -evidence), error == 0
-        # Separated arms leave no variance to estimate, but only one relabelling is as extreme.
-        tail[flat] = np.where(evidence[flat] > 0, 1 / binom(arms.n, arms.x.n), 1)
-        margin = stdtrit(freedom, (1 + self.level) / 2) * error
+        tail[flat] = np.where(evidence[flat] > 0, self.tail_without_variance(arms, estimate[flat], request.margin), 1)
+        reach = stdtrit(freedom, (1 + self.level) / 2) * error
         results = Results.of(
             len(tail),
             statistic=statistic,
             pvalue=np.minimum(1, 2 * tail) if request.alternative == "two-sided" else tail,
             estimate=estimate,
-            lower=np.where(flat, np.nan, estimate - margin),
-            upper=np.where(flat, np.nan, estimate + margin),
+            lower=np.where(flat, np.nan, estimate - reach),
+            upper=np.where(flat, np.nan, estimate + reach),
             rule=np.where(flat, Rule.EXACT, Rule.ASYMPTOTIC),
         )
         mark_uninformative(results, flat & (statistic == 0))
         return results
 
     def batch_statistics(self, arms: TwoArms, request: Request) -> Floats:
-        return self.contrast(arms).statistic
+        return self.contrast(arms, request.margin).statistic
 
 
 class BrunnerMunzel(StudentisedTest):
@@ -63,13 +68,19 @@ class BrunnerMunzel(StudentisedTest):
     name = "brunner-munzel"
     estimand = PRECEDENCE
 
-    def contrast(self, arms: TwoArms) -> Contrast:
+    def contrast(self, arms: TwoArms, margin: float | None) -> Contrast:
         found = placements(sorted_keys(arms), arms.x.n)
         estimate, variance = found.pairs / (arms.x.n * arms.y.n), found.variance_x + found.variance_y
         floored = np.where(variance > 0, variance, least_variance(arms.x.n, arms.y.n))
-        return Contrast(
-            estimate, (estimate - PRECEDENCE.null) / np.sqrt(floored), np.sqrt(variance), found.variance_x / floored
-        )
+        excess = estimate - (margin or PRECEDENCE.null)
+        return Contrast(estimate, excess / np.sqrt(floored), np.sqrt(variance), found.variance_x / floored)
+
+    def tail_without_variance(self, arms: TwoArms, estimate: Floats, margin: float | None) -> Floats:
+        if margin is None:
+            return super().tail_without_variance(arms, estimate, margin)
+        # Relabellings say nothing of another precedence. Hoeffding's bound for the disjoint pairs holds for any laws.
+        divergence = rel_entr(estimate, margin) + rel_entr(1 - estimate, 1 - margin)
+        return np.asarray(np.exp(-min(arms.x.n, arms.y.n) * divergence))
 
     def evaluate(self, arms: TwoArms, request: Request) -> Results:
         results = super().evaluate(arms, request)
@@ -86,18 +97,19 @@ class Welch(StudentisedTest):
 
     name = "welch"
     estimand = MeanDifference()
+    revision = "2"
 
-    def contrast(self, arms: TwoArms) -> Contrast:
+    def contrast(self, arms: TwoArms, margin: float | None) -> Contrast:
         # In units of the largest value no square overflows, and rounding has a known size.
         _, exponent = np.frexp(np.maximum(np.abs(arms.x.lower).max(axis=1), np.abs(arms.y.lower).max(axis=1)))
         unit = np.ldexp(0.5, np.maximum(exponent, -1000))
         (mean_x, variance_x), (mean_y, variance_y) = _moments(arms.x.lower, unit), _moments(arms.y.lower, unit)
         difference, variance = mean_y - mean_x, variance_x + variance_y
         difference[(variance == 0) & (np.abs(difference) <= 2 * ROUNDING)] = 0
+        excess = difference - (margin or 0) / unit
+        excess[(variance == 0) & (np.abs(excess) <= 2 * ROUNDING)] = 0
         floored = np.where(variance > 0, variance, ROUNDING**2 / (arms.n))
-        return Contrast(
-            difference * unit, difference / np.sqrt(floored), np.sqrt(variance) * unit, variance_x / floored
-        )
+        return Contrast(difference * unit, excess / np.sqrt(floored), np.sqrt(variance) * unit, variance_x / floored)
 
 
 def _moments(values: Floats, unit: Floats) -> tuple[Floats, Floats]:

@@ -46,6 +46,7 @@ class Wilcoxon(Method):
 
     name = "wilcoxon"
     estimand = PRECEDENCE
+    tests_distribution = True
 
     exact: bool | Literal["auto"] = Field(
         default="auto", description="`auto` is exact when both arms are below 50 and nothing is tied."

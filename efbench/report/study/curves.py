@@ -76,13 +76,19 @@ def _curves(grid: Grid, scenario: list[int]) -> Iterator[PowerCurve]:
     for parts, rows in groups.items():
         if len(rows) > 1:
             null = nulls.get(grid.cells[rows[0]].null or "")
-            rows = sorted(
-                [*rows, null] if null is not None and axis in _EFFECTS else rows, key=lambda row: place[row][axis]
-            )
+            if null is not None and axis in _EFFECTS and _lies_along(grid, axis, null, rows[0]):
+                rows.append(null)
+            rows.sort(key=lambda row: place[row][axis])
             equal = axis == _N and all(grid.cells[row].n_x == grid.cells[row].n_y for row in rows)
             yield PowerCurve(
                 list(parts), "n per arm" if equal else axis, np.array([place[row][axis] for row in rows], float), rows
             )
+
+
+def _lies_along(grid: Grid, axis: str, null: int, row: int) -> bool:
+    """Whether a null belongs on a cell's curve: it has no effect at all, or differs on this axis alone."""
+    moved = {path for path, level in grid.levels(null).items() if level != grid.levels(row).get(path)}
+    return grid.cells[null].is_plain_null or moved == {axis}
 
 
 def _best_axis(places: list[dict[str, Value]]) -> str | None:

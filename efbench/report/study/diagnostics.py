@@ -20,17 +20,17 @@ _TICKS = (0, 0.05, 0.25, 0.5, 1)
 
 def uniformity_plot(grid: Grid) -> Iterator[Drawing]:
     size = grid["rejection_rate"]
-    measured = np.flatnonzero(~np.isnan(size[grid.nulls]).all(axis=0))
+    measured = np.flatnonzero(~np.isnan(size[grid.boundary]).all(axis=0))
     methods = measured[:_MOST_METHODS].tolist()
     if not methods:
         return
     figure, panel_of = _tiles(len(methods))
-    others: list[int] = spread(grid.nulls.tolist(), _OTHER_NULLS)
-    count, extent = min(_PVALUES, int(np.median(grid["reps"][grid.nulls].max(axis=1))) or 1), 0.0
+    others: list[int] = spread(grid.boundary.tolist(), _OTHER_NULLS)
+    count, extent = min(_PVALUES, int(np.median(grid["reps"][grid.boundary].max(axis=1))) or 1), 0.0
     noise = Z * np.sqrt(_LEVELS * (1 - _LEVELS) / count)
     pooled = False
     for axes, method in zip(panel_of, methods, strict=True):
-        worst = int(grid.nulls[np.nanargmax(size[grid.nulls, method])])
+        worst = int(grid.boundary[np.nanargmax(size[grid.boundary, method])])
         axes.fill_between(np.sqrt(_LEVELS), -noise, noise, color="#e6e6e6", lw=0)
         for row in [*(row for row in others if row != worst), worst]:
             replicates = _replicates(grid, row, method, _PVALUES)
@@ -42,7 +42,7 @@ def uniformity_plot(grid: Grid) -> Iterator[Drawing]:
                 extent = max(extent, float(np.abs(excess).max()))
         reference(axes, x=grid.alpha**0.5, y=0)
         axes.set_xticks(np.sqrt(_TICKS), [f"{tick:g}".removeprefix("0" if tick else "") for tick in _TICKS])
-        title(axes, method_name(grid, method, grid.nulls))
+        title(axes, method_name(grid, method, grid.boundary))
     # One wild method must not flatten the others.
     limit = 1.08 * max(1.5 * noise.max(), min(extent, 4 * noise.max()))
     _finish(panel_of, "p (square-root scale)", "excess over uniform", xlim=(0, 1), ylim=(-limit, limit))
@@ -53,8 +53,10 @@ def uniformity_plot(grid: Grid) -> Iterator[Drawing]:
     )
     if pooled:
         caption += " P-values from a pooled permutation null, as some here are, are about 1.4 times as noisy."
-    if len(grid.nulls) > 1:
-        beside = f", beside {len(others)} of the {len(grid.nulls):,} nulls" if len(grid.nulls) > len(others) else ""
+    if len(grid.boundary) > 1:
+        beside = (
+            f", beside {len(others)} of the {len(grid.boundary):,} nulls" if len(grid.boundary) > len(others) else ""
+        )
         caption += f" The heavy line is the null with the method's largest size{beside}."
     if extent > limit:
         caption += " Lines that leave a panel are cut off."
@@ -86,7 +88,7 @@ def zip_plot(grid: Grid) -> Iterator[Drawing]:
         axes.xaxis.set_major_formatter("{x:g}")
     _finish(panel_of, "interval less the truth", "centile", ylim=(0, 100))
     caption = (
-        "Zip plot of the intervals for the precedence, in each method's cell of median and then of lowest coverage, as "
+        "Zip plot of the intervals, in each method's cell of median and then of lowest coverage, as "
         f"the titles give. Up to {_DRAWN_INTERVALS} evenly ranked intervals are stacked by how nearly they miss the "
         "truth. Those that miss are dark red, and start at the dashed line if coverage is nominal; a lopsided top "
         "shows bias. The lowest of many cells is low partly by chance."

@@ -28,7 +28,9 @@ class Finding:
 
 def findings(grid: Grid) -> list[Finding]:
     notes = [Finding("Incomplete results.", note, warning=True) for note in grid.results.notes]
-    return [*notes, *_size(grid), *_power(grid), *_coverage(grid), _failures(grid)]
+    if caution := grid.plan.ties_caution:
+        notes.append(Finding("Power is overstated.", caution, warning=True))
+    return [*notes, *_size(grid), *_power(grid), *_coverage(grid), *_unresolved(grid), _failures(grid)]
 
 
 def bound(comparisons: int) -> float:
@@ -40,7 +42,7 @@ def can_rank(grid: Grid) -> bool:
     rows, methods = grid.ranked
     if not len(rows) or len(methods) < 2:
         return False
-    return bool(grid["reps"][np.ix_(grid.nulls, methods)].min() * grid.alpha >= _FEWEST_REJECTIONS)
+    return bool(grid["reps"][np.ix_(grid.boundary, methods)].min() * grid.alpha >= _FEWEST_REJECTIONS)
 
 
 def cellwise(grid: Grid) -> Ints:
@@ -81,7 +83,8 @@ def _size(grid: Grid) -> Iterator[Finding]:
         means = joined(f"{grid.labels[method]} ({mean[method]:.3f})" for method in creeping)
         text = f"No single null stands out, but the average size is above {grid.alpha:g} beyond noise for {means}."
         yield Finding("Slightly liberal overall.", text, warning=True)
-    if holding := np.flatnonzero(measured & ~marked & ~too_high).tolist():
+    at_boundary = ~np.isnan(grid["rejection_rate"][grid.boundary]).all(axis=0)
+    if holding := np.flatnonzero(at_boundary & ~marked & ~too_high).tolist():
         yield _holding(grid, holding)
 
 
@@ -92,6 +95,10 @@ def _excess(grid: Grid, method: int) -> str:
     text = f"It rejects a true null too often in {len(inflated):,} of {counted(len(grid.nulls), 'null cell')}: up to "
     text += f"{size[worst]:.3f} (error {grid['rejection_mcse'][worst, method]:.3f}) for a nominal {grid.alpha:g}, at "
     text += f"{grid.name(worst)}."
+    plan = grid.plan.methods[method]
+    elsewhere = plan.own_null not in (None, grid.plan.hypothesis.in_words("two-sided"))
+    if elsewhere and grid.plan.hypothesis.margin is None and not grid.cells[worst].is_plain_null:
+        text += f" The study's null holds there, but this test is built for another: that {plan.own_null}."
     adjusted = grid["adjusted_power"][:, method]
     rows = grid.effects[marked[grid.effects] & ~np.isnan(adjusted[grid.effects])]
     if len(rows):
@@ -101,30 +108,34 @@ def _excess(grid: Grid, method: int) -> str:
 
 
 def mean_sizes(grid: Grid) -> tuple[Floats, Floats, Bools]:
-    """Each method's size averaged over the nulls, its error, and whether it is too high beyond that error."""
-    size = np.ma.masked_invalid(grid["rejection_rate"][grid.nulls])
+    """Each method's size averaged over the boundary, its error, and whether it is too high beyond that error."""
+    size = np.ma.masked_invalid(grid["rejection_rate"][grid.boundary])
     count, mean = np.maximum(size.count(axis=0), 1), size.mean(axis=0).filled(np.nan)
-    variance = np.nan_to_num(grid["rejection_mcse"][grid.nulls]) ** 2
-    usable = np.maximum((grid["reps"] - grid["failed"])[grid.nulls], 1)
+    variance = np.nan_to_num(grid["rejection_mcse"][grid.boundary]) ** 2
+    usable = np.maximum((grid["reps"] - grid["failed"])[grid.boundary], 1)
     if_exact = np.maximum(variance, grid.alpha * (1 - grid.alpha) / usable) * ~np.ma.getmaskarray(size)
     too_high = mean - grid.alpha > bound(len(grid.labels)) * np.sqrt(if_exact.sum(axis=0)) / count
     # Of one null, the exact test behind its own mark is the better judge.
-    too_high = np.where(count > 1, too_high, grid["size_inflated"][grid.nulls].any(axis=0))
+    too_high = np.where(count > 1, too_high, grid["size_inflated"][grid.boundary].any(axis=0))
     return mean, np.sqrt(variance.sum(axis=0)) / count, too_high
 
 
 def _holding(grid: Grid, methods: list[int]) -> Finding:
-    size = grid["rejection_rate"][np.ix_(grid.nulls, methods)]
-    usable = (grid["reps"] - grid["failed"])[np.ix_(grid.nulls, methods)]
+    size = grid["rejection_rate"][grid.boundary][:, methods]
+    usable = (grid["reps"] - grid["failed"])[grid.boundary][:, methods]
     unseen = grid.alpha + bound(len(grid.nulls)) * np.sqrt(
         grid.alpha * (1 - grid.alpha) / np.median(usable[usable > 0])
     )
     nulls = int(usable.any(axis=1).sum())
+    inside = len(grid.nulls) - len(grid.boundary)
+    beside = (
+        f" Nor does any show in the {counted(inside, 'cell')} where the effect goes the other way." if inside else ""
+    )
     who = "any method" if len(methods) == len(grid.labels) > 1 else _names(grid, methods)
     return Finding(
         f"No excess size shows for {who}.",
         f"Size {_span(size)} in {counted(nulls, 'null cell')}, for a nominal {grid.alpha:g}. With this many "
-        f"replicates, a size below about {min(unseen, 1):.3f} in one cell would usually go unmarked.",
+        f"replicates, a size below about {min(unseen, 1):.3f} in one cell would usually go unmarked.{beside}",
     )
 
 
@@ -219,12 +230,12 @@ def _coverage(grid: Grid) -> Iterator[Finding]:
     if not known.any():
         return
     nominal = np.array([method.level for method in grid.plan.methods])
-    usable = (grid["reps"] - grid["failed"] - grid["uninformative"])[grid.distinct]
+    usable = (grid["reps"] - grid["failed"] - grid["uninformative"] - grid["unresolved"])[grid.distinct]
     chance = bdtr(np.round(np.nan_to_num(coverage) * usable), np.maximum(usable, 1), nominal)
     short = known & (chance < FALSE_CLAIMS / 2 / known.sum())
     if not short.any():
         span = _span(coverage)
-        text = f"For {_names(grid, np.flatnonzero(known.any(axis=0)))}, coverage of the precedence {span}."
+        text = f"For {_names(grid, np.flatnonzero(known.any(axis=0)))}, coverage {span}."
         yield Finding("No cell shows clear under-coverage.", text)
         return
     parts = []
@@ -235,7 +246,15 @@ def _coverage(grid: Grid) -> Iterator[Finding]:
             f"{grid.labels[method]} in {short[:, method].sum():,} of {counted(known[:, method].sum(), 'cell')}, down "
             f"to {coverage[at, method]:.3f} for a nominal {nominal[method]:g} ({where})"
         )
-    yield Finding("Some intervals cover the precedence too rarely:", f"{'; '.join(parts)}.", warning=True)
+    yield Finding("Some intervals cover the truth too rarely:", f"{'; '.join(parts)}.", warning=True)
+
+
+def _unresolved(grid: Grid) -> Iterator[Finding]:
+    counts, reps = grid["unresolved"][grid.distinct].sum(axis=0), grid["reps"][grid.distinct].sum(axis=0)
+    if counts.any():
+        parts = (f"{grid.labels[method]}, {counts[method]:,} of {reps[method]:,}" for method in np.flatnonzero(counts))
+        text = f"{'; '.join(parts)}. These count as not rejecting, and have no estimate."
+        yield Finding("Some chains did not mix:", text, warning=True)
 
 
 def _failures(grid: Grid) -> Finding:

@@ -31,6 +31,8 @@ class Grid:
         """Scenarios may share a cell, which must count once."""
         is_null = np.array([self.cells[row].is_null for row in self.distinct])
         self.nulls, self.effects = self.distinct[is_null], self.distinct[~is_null]
+        self.boundary: Ints = self.distinct[[self.cells[row].on_boundary for row in self.distinct]]
+        """The nulls at which a test can have its full size. Inside a one-sided null it rejects less."""
         self._sizes_vary = len({(cell.n_x, cell.n_y) for cell in self.cells}) > 1
 
     def __getitem__(self, measure: str) -> "np.ndarray":
@@ -59,12 +61,12 @@ class Grid:
         return {path: cell.parameters[path] for path in paths if path in cell.parameters}
 
     def parts(self, row: int, say_null: bool = False) -> list[str]:
-        """What tells a cell from the others. A null is named without its absent effect."""
+        """What tells a cell from the others. A null in which Y is X is named without its absent effect."""
         cell = self.cells[row]
         parts = [cell.scenario] if len(self.axes) > 1 else []
         if self._sizes_vary:
             parts.append(f"n = {sizes(cell)}")
-        parts = parts + settings(self.levels(row, effect=not cell.is_null)) or [cell.scenario]
+        parts = parts + settings(self.levels(row, effect=not cell.is_plain_null)) or [cell.scenario]
         return [*parts, "null"] if say_null and cell.is_null else parts
 
     def name(self, row: int, say_null: bool = False) -> str:

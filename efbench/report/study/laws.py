@@ -29,7 +29,11 @@ def mechanisms(grid: Grid) -> list[Mechanism]:
         facts = {
             "n per arm": [sizes(cell) for cell in cells],
             "X": [curves[cell.x].description for cell in cells if cell.x],
-            "Y": [_second(curves[cell.x], curves[cell.y]) for cell in cells if cell.x and cell.y and not cell.is_null],
+            "Y": [
+                _second(curves[cell.x], curves[cell.y])
+                for cell in cells
+                if cell.x and cell.y and not cell.is_plain_null
+            ],
             "Censoring" if cells[0].x else "Generator": [cell.mechanism for cell in cells],
         }
         found.append(Mechanism(scenario.name, scenario.description, {k: _listed(v) for k, v in facts.items() if v}))
@@ -37,6 +41,8 @@ def mechanisms(grid: Grid) -> list[Mechanism]:
 
 
 def _second(x: Outline, y: Outline) -> str:
+    if y is x:
+        return "as X"
     effect = y.description.removeprefix(f"{x.description} ")
     return y.description if effect == y.description else f"X {effect}"
 
@@ -71,9 +77,9 @@ def law_plot(grid: Grid) -> Iterator[Drawing]:
         title(axes, f"{first} and {len(scenarios) - 1} more" if len(scenarios) > 1 else first)
     for spare in flat[len(shown) :]:
         spare.remove()
-    caption = "The distributions before censoring: X in black, and Y under the alternatives in colour."
+    caption = "The distributions before censoring: X in black, and Y in colour where it differs."
     if not complete:
-        caption += f" A panel shows a scenario's first X and up to {_CURVES} of its alternatives."
+        caption += f" A panel shows a scenario's first X and up to {_CURVES} of its Ys."
     if len(shown) < len(pictures):
         caption += f" These are the first {len(shown)} of {len(pictures):,} pictures."
     yield Drawing("distributions", figure, caption)

@@ -36,7 +36,7 @@ class _Columns:
 
 def overview_table(grid: Grid) -> ReportTable:
     columns, marked = _Columns(grid.labels), np.zeros(len(grid.labels), dtype=bool)
-    if len(grid.nulls):
+    if len(grid.boundary):
         marked = _add_size(columns, grid)
     rows, _ = grid.ranked
     if len(rows):
@@ -55,12 +55,14 @@ def _add_size(columns: _Columns, grid: Grid) -> Bools:
     """Returns which methods are too liberal."""
     mean, error, too_high = mean_sizes(grid)
     inflated = grid["size_inflated"][grid.nulls].any(axis=0)
-    columns.rates("mean size" if len(grid.nulls) > 1 else "size", mean, error, too_high)
+    columns.rates("mean size" if len(grid.boundary) > 1 else "size", mean, error, too_high)
     if len(grid.nulls) > 1:
         worst = grid.nulls[np.nan_to_num(grid["rejection_rate"][grid.nulls], nan=-1).argmax(axis=0)]
         pick = worst, np.arange(len(grid.labels))
         columns.rates("largest size", grid["rejection_rate"][pick], grid["rejection_mcse"][pick], inflated)
         columns.notes.append(f"Size is over {len(grid.nulls):,} nulls, the largest of which is high partly by chance.")
+    if len(grid.boundary) < len(grid.nulls):
+        columns.notes.append("The mean leaves out nulls in which the effect goes the other way.")
     columns.data["size_inflated"] = marked = inflated | too_high
     if marked.any():
         columns.notes.append(f"† The size is above {grid.alpha:g} beyond Monte Carlo error, in a cell or on average.")
@@ -81,8 +83,8 @@ def _add_differences(columns: _Columns, grid: Grid, marked: Bools) -> None:
 
 def failure_table(grid: Grid) -> ReportTable:
     columns = _Columns(grid.labels)
-    for name, measure in (("tests", "reps"), ("failed", "failed"), ("uninformative", "uninformative")):
-        columns.counts(name, grid[measure][grid.distinct].sum(axis=0))
+    for measure in ("reps", "failed", "uninformative", "unresolved"):
+        columns.counts("tests" if measure == "reps" else measure, grid[measure][grid.distinct].sum(axis=0))
     timed = grid["timed"][grid.distinct]
     weights = timed / np.maximum(timed.sum(axis=0), 1)
     seconds = np.where(timed.any(axis=0), np.nansum(weights * grid["seconds_per_test"][grid.distinct], axis=0), np.nan)
@@ -91,6 +93,7 @@ def failure_table(grid: Grid) -> ReportTable:
     columns.shown["ms per test"] = list(map(duration, seconds, error))
     columns.notes = [
         "A failed test is left out of the rates. An uninformative one, such as with no events, counts as not "
-        "rejecting. A time has its error in parentheses where every cell was timed in two batches or more."
+        "rejecting, and so does an unresolved one, whose chain did not mix. A time has its error in parentheses where "
+        "every cell was timed in two batches or more."
     ]
     return columns.table("failures", "Failures and time, over all cells.")

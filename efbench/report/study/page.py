@@ -1,7 +1,9 @@
 """A study's report: report.html, with its tables and figures as files beside it."""
 
+from collections import defaultdict
 from typing import Any
 
+from efbench.estimands.contract import estimand_called
 from efbench.methods.built_in import built_in_class
 from efbench.owned import Files
 from efbench.report.common.page import render_page
@@ -46,6 +48,7 @@ def report_files(results: StudyResults) -> Files:
         alpha=f"{grid.alpha:g}",
         extent=_extent(grid),
         findings=findings(grid),
+        estimators=_estimators(grid),
         mechanisms=mechanisms(grid),
         tables=tables,
         at_a_glance=AT_A_GLANCE,
@@ -57,6 +60,15 @@ def report_files(results: StudyResults) -> Files:
     )
     figures = {path: file for group in pictures.values() for picture in group for path, file in picture.files.items()}
     return {"report.html": page, **table_files(list(tables.values()), grid.alpha), **figures}
+
+
+def _estimators(grid: Grid) -> dict[str, list[str]]:
+    """The methods' labels, by what they estimate."""
+    labels = defaultdict(list)
+    for method in grid.plan.methods:
+        if method.estimand:
+            labels[estimand_called(method.estimand).in_words()].append(method.label)
+    return labels
 
 
 def _setting_in_words(value: Any) -> str:

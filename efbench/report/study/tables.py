@@ -11,7 +11,7 @@ from efbench.arrays import Floats, Ints
 from efbench.report.study.formats import AT_A_GLANCE, ERRORS, Entry, ReportTable, duration, number
 from efbench.report.study.grid import Grid, level_text, settings, sizes
 from efbench.report.study.overview import failure_table, overview_table
-from efbench.study.measures.results import cell_columns
+from efbench.study.measures.results import cell_columns, true_values
 
 MAX_ENTRIES = 6000
 """Of a table as it is shown. Its CSV file has them all."""
@@ -39,11 +39,12 @@ _PAIRED = (
     ),
 )  # fmt: skip
 _ESTIMATION = (
-    Measure("coverage", "coverage", "coverage_mcse", "Coverage of the intervals for the precedence."),
-    Measure("bias", "bias", "bias_mcse", "Bias of the estimate of the precedence."),
+    Measure("coverage", "coverage", "coverage_mcse", "Coverage of each method's intervals, for its own estimand."),
+    Measure("bias", "bias", "bias_mcse", "Bias of each method's estimate, on its own scale."),
     Measure("empirical-se", "empirical_se", "empirical_se_mcse", "Empirical standard error of the estimate."),
     Measure("rmse", "rmse", "rmse_mcse", "Root mean squared error of the estimate."),
-    Measure("width", "width", "width_mcse", "Mean width of the intervals for the precedence."),
+    Measure("width", "width", "width_mcse", "Mean width of the intervals."),
+    Measure("truth", "truth", "", "The true value that each method's estimates aim at, averaged over their horizons."),
 )
 _TIME = Measure("time", "seconds_per_test", "seconds_mcse", "Milliseconds per test, on the machines of this run.")
 
@@ -75,7 +76,8 @@ def _stub(grid: Grid, rows: Sequence[int]) -> tuple[list[str], list[list[Entry]]
     """The columns that name cells. In a table seen at a glance, a name that repeats the one above is left empty."""
     cells = [grid.cells[row] for row in rows]
     only_nulls = all(cell.is_null for cell in cells)
-    levels = [grid.levels(row, effect=not only_nulls) for row in rows]
+    all_plain = all(cell.is_plain_null for cell in cells)
+    levels = [grid.levels(row, effect=not all_plain) for row in rows]
     paths = list(dict.fromkeys(path for level in levels for path in level))
     columns = {"scenario": [cell.scenario for cell in cells]} if len(grid.axes) > 1 else {}
     columns["n"] = [sizes(cell) for cell in cells]
@@ -83,7 +85,7 @@ def _stub(grid: Grid, rows: Sequence[int]) -> tuple[list[str], list[list[Entry]]
         columns |= {path: [level_text(level.get(path, "")) for level in levels] for path in paths}
     else:
         columns["setting"] = [", ".join(settings(level)) for level in levels]
-    if not only_nulls and any(cell.is_null for cell in cells):
+    if any(cell.interior if only_nulls else cell.is_null for cell in cells):
         columns["null"] = [cell.null_word for cell in cells]
     names, body = list(zip(*columns.values(), strict=True)), []
     ends = range(1, len(columns) - ("null" in columns))
@@ -99,7 +101,8 @@ def _cut(name: str, shown: int, total: int) -> list[str]:
 
 def _by_cell(grid: Grid, measure: Measure, rows: Ints, methods: list[int]) -> ReportTable:
     pick = np.ix_(rows, np.array(methods))
-    values, errors, failed, reps = (grid[name][pick] for name in (measure.value, measure.error, "failed", "reps"))
+    values, failed, reps = (grid[name][pick] for name in (measure.value, "failed", "reps"))
+    errors = grid[measure.error][pick] if measure.error else np.full(values.shape, np.nan)
     inflated = grid["size_inflated"][pick] & measure.is_power
     with_baseline = measure.name == "difference"  # a liberal baseline flatters itself here too
     if with_baseline:
@@ -121,7 +124,7 @@ def _by_cell(grid: Grid, measure: Measure, rows: Ints, methods: list[int]) -> Re
         line += (number(rates[at]) for rates in published.values())
     labels = [grid.labels[method] for method in methods]
     whose = "This method's or the baseline's" if with_baseline else "This method's"
-    notes = [ERRORS]
+    notes = [ERRORS] if measure.error else []
     if inflated.any():
         notes.append(f"† {whose} size is above {grid.alpha:g} beyond Monte Carlo error.")
     if failed.any() and measure is not _TIME:
@@ -151,23 +154,26 @@ def _data(grid: Grid, rows: Ints, columns: list[tuple[str, Any]]) -> pd.DataFram
 
 def _cells(grid: Grid) -> ReportTable:
     rows, fullest = np.arange(len(grid.cells)), grid["reps"].argmax(axis=1)
+    truths = {heading: np.array(values, dtype=float) for heading, values in true_values(grid.plan, "true ").items()}
     columns = {
         "null": [cell.null_word for cell in grid.cells],
-        "true precedence": grid["true_precedence"][:, 0],
+        **truths,
         "censored in X": grid["censored_x"][rows, fullest],
         "censored in Y": grid["censored_y"][rows, fullest],
         "right-censored": grid["right_censored"][rows, fullest],
         "replicates": grid["reps"][rows, fullest],
     }
     data = _data(grid, rows, list(columns.items()))
-    shares = [name for name in list(columns)[2:5] if np.nansum(columns[name])]
+    shares = [name for name in list(columns)[-4:-1] if np.nansum(columns[name])]
     header, body = _stub(grid, rows[: MAX_ENTRIES // 10].tolist())
     for at, line in enumerate(body):
-        line += (number(columns[name][at]) for name in ("true precedence", *shares))
+        line += (number(columns[name][at]) for name in (*truths, *shares))
         line.append(Entry(f"{columns['replicates'][at]:,}"))
     notes = ["n is per arm, or X + Y. A null is added where the grid lacked one to match an alternative."]
+    if any(cell.interior for cell in grid.cells):
+        notes.append("Inside the null, the effect goes the other way.")
     if shares:
         notes.append("Censored is the share reached of values not observed exactly.")
     note = " ".join(notes + _cut("cells", len(body), len(rows)))
-    names = [*header, "true precedence", *shares, "replicates"]
+    names = [*header, *truths, *shares, "replicates"]
     return ReportTable("cells", "The cells of the design.", names, len(header), body, note, data)

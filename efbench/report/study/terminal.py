@@ -12,11 +12,12 @@ from rich.cells import cell_len
 
 from efbench.report.common.columns import GAP, aligned
 from efbench.report.common.escape import one_line
-from efbench.study.measures.results import StudyResults, cell_columns
+from efbench.study.measures.results import StudyResults, cell_columns, true_values
 from efbench.study.plan import Cell, Plan, ScenarioPlan
 from efbench.words import counted, in_words
 
 _FIELDS = ["rejection_rate", "adjusted_power", "size_inflated", "failed", "reps"]
+_COUNTS = ["failed", "unresolved", "reps"]
 
 
 class TextColumn(NamedTuple):
@@ -38,6 +39,7 @@ def format_results(results: StudyResults) -> str:
     fewest, most = summary.reps.min(), summary.reps.max()
     reps = counted(most, "replicate") if fewest == most else f"{fewest:,} to {most:,} replicates"
     lines = [f"{plan.name}: {reps}, alpha {results.alpha:g}, {plan.alternative}"]
+    lines.append(f"The null hypothesis is that {plan.null_in_words}.")
     for scenario in plan.scenarios:
         cells = by_scenario[scenario.name]
         lines += ["", f"{scenario.name}: rejection rate", *_table(scenario, cells, "rejection_rate")]
@@ -55,7 +57,8 @@ def format_frame(frame: pd.DataFrame) -> str:
 def format_cells(plan: Plan) -> str:
     table = cell_columns(plan.cells, plan.parameters).rename(columns={"cell": "key"})
     table.insert(0, "cell", range(1, len(table) + 1))
-    table["precedence"] = [cell.true_precedence and round(cell.true_precedence, 4) for cell in plan.cells]
+    for heading, values in true_values(plan).items():
+        table[heading] = [value and float(f"{round(value, 12):.4g}") + 0 for value in values]
     table["null"] = [cell.null_word for cell in plan.cells]
     return format_frame(table)
 
@@ -91,10 +94,15 @@ def _footnotes(results: StudyResults) -> Iterator[str]:
     errors = {"rejection rates": summary.rejection_mcse.max(), "size-adjusted power": summary.adjusted_mcse.max()}
     if known := [f"{error:.3f} for {name}" for name, error in errors.items() if error > 0]:
         yield f"Monte Carlo errors are at most {' and '.join(known)}."
-    totals = summary.drop_duplicates(["cell", "method"]).groupby("method", sort=False)[["failed", "reps"]].sum()
-    failures = [f"{label}: {failed:,} failed of {reps:,}" for label, failed, reps in totals.itertuples() if failed]
+    totals = summary.drop_duplicates(["cell", "method"]).groupby("method", sort=False)[_COUNTS].sum()
+    failures, unresolved = (
+        [f"{label}: {row[count]:,} {count} of {row.reps:,}" for label, row in totals.iterrows() if row[count]]
+        for count in ("failed", "unresolved")
+    )
+    if unresolved:
+        yield f"{'; '.join(unresolved)}. Their chains did not mix, and they count as not rejecting."
     yield f"! {'; '.join(failures)}. Rates leave these out; see `efbench replay`." if failures else "0 failed."
-    yield from results.notes
+    yield from filter(None, [results.plan.ties_caution, *results.notes])
 
 
 def _table(scenario: ScenarioPlan, cells: list[tuple[Cell, dict[str, Any]]], measure: str) -> list[str]:
@@ -103,7 +111,10 @@ def _table(scenario: ScenarioPlan, cells: list[tuple[Cell, dict[str, Any]]], mea
     stubs: dict[tuple[str, ...], None] = {}
     for cell, rates in cells:
         levels = (in_words(cell.parameters.get(path, "")) for path in scenario.axes)
-        stub = (*levels, "null" if cell.is_null else "" if scenario.axes else "effect")
+        stub = (
+            *levels,
+            "inside null" if cell.interior else "null" if cell.is_null else "" if scenario.axes else "effect",
+        )
         stubs[stub] = None
         group = f"n = {cell.n_x}" if cell.n_x == cell.n_y else f"n = {cell.n_x}, {cell.n_y}"
         for label, row in rates.items():

@@ -14,6 +14,7 @@ from efbench.study.execution.worker import run_span
 from efbench.study.plan import Cell, MethodPlan
 from efbench.study.spec.keys import cell_key, stream
 from efbench.study.spec.load import resolve
+from efbench.study.spec.nulls import Boundary
 from efbench.study.spec.scenarios import Scenario
 from efbench.study.store.folder import load_plan
 from efbench.study.store.reader import Reader, long_form, whole_cells
@@ -74,7 +75,7 @@ class Replay:
             scenario = Scenario.from_file(Document.parse(Path(stored.source), stored.text))
         else:
             scenario = Scenario.read(self._study(), index)
-        for point in scenario.points():
+        for point in scenario.points(Boundary(self.plan.hypothesis, self.plan.alternative)):
             if cell_key(point.design, self.plan.seed) == cell.key:
                 return point.design
         raise InputError("this cell's pilot file or plug-in generator has changed since the run, so its data would too")

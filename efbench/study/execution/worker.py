@@ -13,6 +13,7 @@ from efbench.generate.design import Errors
 from efbench.kernels.variates import count_censored
 from efbench.methods.contract import Request, Results, Rule, Sharing
 from efbench.methods.dispatch import run_method_safely
+from efbench.study.spec.hypothesis import aim_of
 from efbench.study.spec.keys import method_seeds, stream
 from efbench.study.spec.load import Workload
 from efbench.study.store.parquet import FLOATS, Columns, Segment, SegmentValues
@@ -97,9 +98,8 @@ def run_span(workload: Workload, span: Span, arms: TwoArms, errors: Errors) -> S
     (key,) = span.methods
     design, method = workload.designs[span.cell], workload.methods[key]
     seeds = method_seeds(span.cell, key, span.start, span.stop)
-    request = Request(
-        workload.alternative, seeds, workload.alpha, Sharing.ONE_EACH if design.continuous else Sharing.NONE
-    )
+    sharing = Sharing.ONE_EACH if design.continuous else Sharing.NONE
+    request = Request(workload.alternative, seeds, workload.alpha, sharing, workload.hypothesis.margin)
     began = perf_counter()
     if errors:
         results = Results.of(len(seeds))
@@ -115,8 +115,8 @@ def run_span(workload: Workload, span: Span, arms: TwoArms, errors: Errors) -> S
     timing = (len(seeds), seconds) if kind in _warm else (0, 0.0)
     _warm.add(kind)
     columns = columns_of(results)
-    if method.estimand:
-        columns["truth"] = design.truth(method.estimand, results.resolutions)
+    if aim := aim_of(method, workload.hypothesis):
+        columns["truth"] = design.truth(aim, results.resolutions)
     pooled = bool((results.rule == Rule.POOLED).any())
     return SegmentValues(Segment(span.cell, key, span.start, span.stop, pooled, *timing), columns)
 

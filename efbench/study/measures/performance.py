@@ -21,7 +21,9 @@ class Measures:
     single: dict[str, NDArray[Any]]
     paired: dict[str, Floats]
     """[cell, a, b] is method a less method b."""
-    unresolved: Bools
+    later: dict[str, NDArray[Any]]
+    """Single measures that the summary puts last, so that the columns before them keep their places."""
+    too_coarse: Bools
     """Alpha is below the smallest p-value that the stored draws or permutations can give."""
     simulated: Bools
     """Some p-values come from a number of draws or permutations that was fixed when the study ran."""
@@ -29,12 +31,15 @@ class Measures:
 
 def measure(sums: Sums, plan: Plan, alpha: float) -> Measures:
     index = {key: number for number, key in enumerate(plan.reps)}
-    null_keys = {cell.key: cell.null for cell in plan.cells}
-    nulls = np.array([index.get(null_keys[key] or "", -1) for key in index])
+    cells = {cell.key: cell for cell in plan.cells}
+    nulls = np.array([index.get(cells[key].null or "", -1) for key in index])
+    # A critical value comes from the boundary, but any null cell's own rejection rate is a size.
+    is_null = np.array([cells[key].is_null for key in index])
+    sized_by = np.where(is_null, np.arange(nulls.size), nulls)
     methods = list({method.key: method for method in plan.methods}.values())
-    unresolved = _unresolved(sums, methods, plan.alpha, alpha)
+    too_coarse = _too_coarse(sums, methods, plan.alpha, alpha)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        rate, rate_error, difference, difference_error = _rejection(sums, alpha, unresolved)
+        rate, rate_error, difference, difference_error = _rejection(sums, alpha, too_coarse)
         adjusted = _adjusted(sums, alpha, nulls)
         single = {
             "reps": sums.reps.astype(np.int64),
@@ -45,24 +50,25 @@ def measure(sums: Sums, plan: Plan, alpha: float) -> Measures:
             "adjusted_mcse": adjusted[1],
             **_estimation(
                 sums,
-                np.array([method.estimand == PRECEDENCE.label for method in methods]) | sums.error.of[0].any(axis=0),
+                np.array([method.judged_as_estimator or method.estimand == PRECEDENCE.label for method in methods]),
             ),
-            "size": _of_null(rate, nulls),
-            "size_mcse": _of_null(rate_error, nulls),
-            "size_inflated": _of_null(_inflated(sums, rate, alpha, nulls), nulls) == 1,
+            "size": _of_null(rate, sized_by),
+            "size_mcse": _of_null(rate_error, sized_by),
+            "size_inflated": _of_null(_inflated(sums, rate, alpha, is_null), sized_by) == 1,
             "uninformative": sums.uninformative.astype(np.int64),
             **{
                 name: np.where(sums.reps > 0, total / np.maximum(sums.with_shares, 1), np.nan)
                 for name, total in sums.shares.items()
             },
         }
+        later = {"unresolved": sums.unresolved.astype(np.int64), "truth": sums.truth / sums.error.of[0]}
     paired = {
         "difference": difference,
         "difference_mcse": difference_error,
         "adjusted_difference": adjusted[2],
         "adjusted_difference_mcse": adjusted[3],
     }
-    return Measures(single, paired, unresolved, sums.by_permutation + sums.by_posterior > 0)
+    return Measures(single, paired, later, too_coarse, sums.by_permutation + sums.by_posterior > 0)
 
 
 def _of_null(values: NDArray[Any], nulls: Ints) -> Floats:
@@ -97,8 +103,8 @@ def _pool_variance(sums: Sums, alpha: float) -> Floats:
     return np.where(sums.pool > 0, alpha * (1 - alpha) / sums.pool, 0)
 
 
-def _rejection(sums: Sums, alpha: float, unresolved: Bools) -> tuple[Floats, ...]:
-    blank = np.where(unresolved, np.nan, 0)
+def _rejection(sums: Sums, alpha: float, too_coarse: Bools) -> tuple[Floats, ...]:
+    blank = np.where(too_coarse, np.nan, 0)
     mean, variance, covariance = _moments(sums.rejected, sums.both_ok)
     pool = (sums.pool_slope / sums.ok) ** 2 * _pool_variance(sums, alpha)
     return _with_errors(mean + blank[:, :, None], variance, covariance, pool + blank)
@@ -111,18 +117,18 @@ def _adjusted(sums: Sums, alpha: float, nulls: Ints) -> tuple[Floats, ...]:
     variance = variance + slope[:, :, None] ** 2 * _of_null(variance, nulls)
     covariance = covariance + slope[:, :, None] * slope[:, None, :] * _of_null(covariance, nulls)
     known = np.where(np.isnan(variance), np.nan, 1)
-    # A null cell sets its own critical value, so its adjusted rate is alpha without error.
+    # A cell on the boundary sets its own critical value, so its adjusted rate is alpha without error.
     is_null = (nulls == np.arange(nulls.size))[:, None, None]
     noisy = known * ~is_null
     own = slope**2 * (pool + _of_null(pool, nulls)) * _diagonal(noisy)
     return _with_errors(known * np.where(is_null, alpha, mean), noisy * variance, noisy * covariance, own)
 
 
-def _inflated(sums: Sums, rate: Floats, alpha: float, nulls: Ints) -> Bools:
+def _inflated(sums: Sums, rate: Floats, alpha: float, is_null: Bools) -> Bools:
     """An exact binomial test of each size, with Benjamini and Hochberg's rule over each method's null cells."""
     count = sums.ok / (1 + (sums.pool > 0))  # A pool doubles the variance of a size.
     pvalues = np.where(rate > 0, betainc(rate * count, (1 - rate) * count + 1, alpha), 1)
-    tested = (nulls == np.arange(nulls.size))[:, None] & ~np.isnan(rate)
+    tested = is_null[:, None] & ~np.isnan(rate)
     inflated = np.zeros(rate.shape, dtype=bool)
     for method in np.flatnonzero((tested & (pvalues <= FALSE_MARKS)).any(axis=0)):
         from scipy.stats import false_discovery_control  # It is slow to import, and most studies have no suspect.
@@ -132,7 +138,7 @@ def _inflated(sums: Sums, rate: Floats, alpha: float, nulls: Ints) -> Bools:
     return inflated
 
 
-def _unresolved(sums: Sums, methods: list[MethodPlan], study_alpha: float, alpha: float) -> Bools:
+def _too_coarse(sums: Sums, methods: list[MethodPlan], study_alpha: float, alpha: float) -> Bools:
     default = resolved_level(study_alpha) / 5  # no default number of draws or permutations resolves less
 
     def smallest(option: str, tails: int) -> Floats:

@@ -45,15 +45,17 @@ class StudyResults:
         """One row per cell and method, in the plan's order with methods innermost. A measure's error ends in `_mcse`.
 
         `is_null`, `true_precedence`; `reps` stored, of which `failed` are left out of every measure;
-        `rejection_rate`, `adjusted_power` (alpha on a null row); `bias`, `empirical_se`, `rmse`, `coverage` and
-        `width`, for methods that estimate the precedence; the matched null's `size`, and `size_inflated` if that is
+        `rejection_rate`, `adjusted_power` (alpha on the boundary); `bias`, `empirical_se`, `rmse`, `coverage` and
+        `width`, each for the method's own estimand; the matched null's `size`, and `size_inflated` if that is
         above alpha beyond Monte Carlo error; `uninformative` replicates, which count as not rejecting; the shares
         `censored_x` and `censored_y` not observed exactly, and `right_censored` of both arms; `difference` and
-        `adjusted_difference` from `plan.baseline`; `alpha`; `cell`.
+        `adjusted_difference` from `plan.baseline`; `alpha`; `unresolved` replicates, which count as not rejecting; the
+        mean `truth` that the estimates aim at; the `true_value` of the study's estimand; `cell`.
         """
         pick = np.ix_(self._cells, self._methods)
         baseline = self._methods[self._labels.index(self.plan.baseline)]
         truth = np.array([cell.true_precedence for cell in self.plan.cells], dtype=float)
+        stated = np.array([cell.true_value for cell in self.plan.cells], dtype=float)
         return self._table(
             {"method": self._labels},
             is_null=np.repeat([cell.is_null for cell in self.plan.cells], len(self._labels)),
@@ -61,6 +63,8 @@ class StudyResults:
             **{name: values[pick].ravel() for name, values in self._measures.single.items()},
             **{name: values[:, :, baseline][pick].ravel() for name, values in self._measures.paired.items()},
             alpha=self.alpha,
+            **{name: values[pick].ravel() for name, values in self._measures.later.items()},
+            true_value=np.repeat(stated, len(self._labels)),
         )
 
     @cached_property
@@ -98,8 +102,8 @@ class StudyResults:
     def replicates(self) -> pd.DataFrame:
         """One row per cell, method and `replicate` (from 0), read on first use.
 
-        `statistic`, `pvalue`, `estimate`, `lower`, `upper`, `floor`, `horizon`, `permuted`, `truth` (the precedence at
-        the resolution used), the censored shares, `status`, `rule` and `error`; `cell`.
+        `statistic`, `pvalue`, `estimate`, `lower`, `upper`, `floor`, `horizon`, `permuted`, `truth` (of the method's
+        estimand, at the resolution used), the censored shares, `status`, `rule`, `error` and `is_null`; `cell`.
         """
         keys = tuple(method.key for method in self.plan.methods)
         spans = [(number, Span(cell.key, keys, 0, cell.reps)) for number, cell in enumerate(self.plan.cells)]
@@ -122,8 +126,8 @@ class StudyResults:
     def notes(self) -> list[str]:
         """Sentences that a reader of the tables needs: what is missing, and why a rate is blank."""
         notes = [self._missing_note()] if self.missing else []
-        unresolved = [self._measures.unresolved[:, method].any() for method in self._methods]
-        if labels := [label for label, blank in zip(self._labels, unresolved, strict=True) if blank]:
+        coarse = [self._measures.too_coarse[:, method].any() for method in self._methods]
+        if labels := [label for label, blank in zip(self._labels, coarse, strict=True) if blank]:
             notes.append(
                 f"The stored draws or permutations of {', '.join(labels)} cannot give a p-value as small as "
                 f"{self.alpha:g}, so those rejection rates are left blank. Run the study with that alpha in its file, "
@@ -179,7 +183,8 @@ class StudyResults:
         columns = long_form(
             (list(islice(reads, len(list(span.cut(READ_REPLICATES))))) for _, span in spans), names, labels
         )
-        return self._named(np.array([number for number, _ in spans])[columns.pop("span")], columns)
+        cells = np.array([number for number, _ in spans])[columns.pop("span")]
+        return self._named(cells, columns | {"is_null": np.array([cell.is_null for cell in self.plan.cells])[cells]})
 
     def __repr__(self) -> str:
         return display.as_text(self)
@@ -195,3 +200,12 @@ def cell_columns(cells: list[Cell], parameters: list[str]) -> pd.DataFrame:
     fixed = {name: [getattr(cell, name) for cell in cells] for name in ("scenario", "n_x", "n_y")}
     varied = {path: [cell.parameters.get(path, np.nan) for cell in cells] for path in parameters}
     return pd.DataFrame(fixed | varied | {"cell": [cell.key for cell in cells]})
+
+
+def true_values(plan: Plan, prefix: str = "") -> dict[str, list[float | None]]:
+    """Each cell's precedence, and its value of the study's estimand if that is another, by heading."""
+    columns = {f"{prefix}precedence": [cell.true_precedence for cell in plan.cells]}
+    if not plan.hypothesis.of_distributions:
+        estimand = plan.hypothesis.estimand
+        columns[f"{prefix}{estimand.label}{estimand.reach}"] = [cell.true_value for cell in plan.cells]
+    return columns

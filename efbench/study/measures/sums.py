@@ -5,7 +5,6 @@ from itertools import groupby
 import numpy as np
 
 from efbench.arrays import Bools, Floats
-from efbench.estimands.precedence import PRECEDENCE
 from efbench.methods.contract import Rule, Status
 from efbench.study.measures.critical import Critical, Ranks, Tail, critical_values, levels_around, ranks
 from efbench.study.plan import Plan
@@ -47,7 +46,7 @@ class Sums:
     """Arrays over the distinct cells and methods: (cells, methods), or (cells, methods, methods) for pairs."""
 
     def __init__(self, cells: int, methods: int) -> None:
-        self.reps, self.ok, self.uninformative = np.zeros((3, cells, methods))
+        self.reps, self.ok, self.uninformative, self.unresolved = np.zeros((4, cells, methods))
         self.by_posterior, self.by_permutation = np.zeros((2, cells, methods))
         self.with_shares = np.zeros((cells, methods))
         self.shares = {name: np.zeros((cells, methods)) for name in SHARES}
@@ -58,6 +57,9 @@ class Sums:
         self.pool_slope, self.null_slope = np.zeros((2, cells, methods))
         """How fast the rejections rise with the level that the pool, or the matched null, sets."""
         self.estimate, self.error, self.width = (PowerSums(cells, methods) for _ in range(3))
+        self.truth = np.zeros((cells, methods))
+        """Summed over the replicates that `error` counts."""
+        self._centres = np.full((cells, methods), np.nan)
         self.judged, self.covered = np.zeros((2, cells, methods))
 
     def add_counts(self, cell: int, stored: SpanValues, ok: Bools) -> None:
@@ -65,6 +67,7 @@ class Sums:
         self.reps[cell] += _count(status != ABSENT)
         self.ok[cell] += _count(ok)
         self.uninformative[cell] += _count(status == Status.UNINFORMATIVE)
+        self.unresolved[cell] += _count(status == Status.UNRESOLVED)
         self.by_posterior[cell] += _count(ok & (rule == Rule.POSTERIOR))
         self.by_permutation[cell] += _count(ok & (rule == Rule.PERMUTATION))
         if SHARES[0] in stored.columns:
@@ -86,10 +89,14 @@ class Sums:
         self.null_slope[cell] += (high - low).sum(axis=1) / (critical.levels[2] - critical.levels[0])
         self.adjusted.add(cell, middle, ok)
 
-    def add_estimates(self, cell: int, stored: SpanValues, ok: Bools, centre: float) -> None:
-        """Estimates are centred near their mean, so that rounding does not swamp their fourth power."""
+    def add_estimates(self, cell: int, stored: SpanValues, ok: Bools) -> None:
+        """Estimates are centred on the cell's first, so that rounding does not swamp their fourth power."""
         estimate, truth = stored["estimate"], stored["truth"]
-        self.estimate.add(cell, estimate - centre, ok)
+        known, centres = ok & np.isfinite(estimate), self._centres[cell]
+        unset = np.isnan(centres) & known.any(axis=1)
+        centres[unset] = estimate[unset, known[unset].argmax(axis=1)]
+        self.estimate.add(cell, estimate - centres[:, None], ok)
+        self.truth[cell] += _zeroed(truth, known & np.isfinite(truth)).sum(axis=1)
         self.error.add(cell, estimate - truth, ok)
         if "lower" in stored.columns:
             lower, upper = stored["lower"], stored["upper"]
@@ -98,14 +105,20 @@ class Sums:
             judged = ok & ~np.isnan(width + truth)
             self.width.add(cell, width, ok)
             self.judged[cell] += _count(judged)
-            self.covered[cell] += _count(judged & (lower <= truth + 1e-12) & (truth - 1e-12 <= upper))
+            self.covered[cell] += _count(judged & covers(lower, upper, truth))
+
+
+def covers(lower: Floats, upper: Floats, truth: Floats) -> Bools:
+    """An end that is the truth but for rounding covers it, whatever the unit."""
+    slack = 2e-12 * np.abs(truth)
+    return np.asarray((lower <= truth + slack) & (truth - slack <= upper))
 
 
 def add_up(reader: Reader, plan: Plan, alpha: float) -> Sums:
     spans = whole_cells(plan)
     index = {span.cell: number for number, span in enumerate(spans)}
     cells = {cell.key: cell for cell in plan.cells}
-    nulls = _critical_values(reader, [span for span in spans if cells[span.cell].is_null], alpha)
+    nulls = _critical_values(reader, [span for span in spans if cells[span.cell].on_boundary], alpha)
     sums = Sums(len(spans), len(plan.method_keys))
     for (key, method), pool in reader.pools.items():
         sums.pool[index[key], plan.method_keys.index(method)] = pool.statistics.size
@@ -117,7 +130,7 @@ def add_up(reader: Reader, plan: Plan, alpha: float) -> Sums:
             keys = ranks(np.where(ok, stored["pvalue"], np.inf), stored["statistic"], reader.alternative)
             sums.add_adjusted(number, keys, ok, nulls[cell.null])
         if "truth" in stored.columns or "estimate" in stored.columns:
-            sums.add_estimates(number, stored, ok, cell.true_precedence or PRECEDENCE.null)
+            sums.add_estimates(number, stored, ok)
     return sums
 
 

@@ -10,7 +10,7 @@ from efbench.study.execution.schedule import size_band
 from efbench.study.execution.worker import DRAWING
 from efbench.study.spec.keys import cell_key
 from efbench.study.spec.load import Study
-from efbench.study.store.replicates import Span
+from efbench.study.store.replicates import Span, Store
 
 _LARGEST_TRIED = 4000
 """A cell with more observations is tried at this size, and its cost scaled up."""
@@ -39,7 +39,9 @@ def forecast(study: Study) -> Forecast:
     designs = {cell_key(design, plan.seed): design for design in values}
     with scratch_runner(replace(study.workload, designs=designs), Resources(jobs=1, progress=False)) as runner:
         _try_out(runner, [Span(cell, (method,), 0, 0) for cell in designs for method in plan.method_keys])
-        errors = _first_errors(runner, [Span(cell, tuple(plan.method_keys), 0, _TRIAL_REPS[0]) for cell in designs])
+        errors = first_errors(
+            runner.store, [Span(cell, tuple(plan.method_keys), 0, _TRIAL_REPS[0]) for cell in designs]
+        )
 
     def total(method: str) -> float:
         costs = ((runner.schedule.cost(cell, method), design) for cell, design in designs.items())
@@ -62,9 +64,10 @@ def _try_out(runner: Runner, spans: list[Span]) -> None:
         runner.fill([span._replace(stop=reps) for cost, span in costs if cost * reps < _TRIAL_SECONDS])
 
 
-def _first_errors(runner: Runner, spans: list[Span]) -> dict[str, str]:
+def first_errors(store: Store, spans: list[Span]) -> dict[str, str]:
+    """By method, the last line of its first failure."""
     errors: dict[str, str] = {}
-    for stored in runner.store.read(spans, ["error"]):
+    for stored in store.read(spans, ["error"]):
         for method, status, messages in zip(stored.span.methods, stored["status"], stored["error"], strict=True):
             for message in messages[status == Status.FAILED][:1]:
                 errors.setdefault(method, str(message).strip().rpartition("\n")[2])

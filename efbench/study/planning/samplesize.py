@@ -12,6 +12,8 @@ from efbench.errors import InputError
 from efbench.generate.design import Design
 from efbench.study.execution.runner import Resources, Runner, scratch_runner
 from efbench.study.plan import Cell, MethodPlan
+from efbench.study.planning.events import events_of
+from efbench.study.planning.forecast import first_errors
 from efbench.study.planning.search import Answer, Counts, Search, SearchSteps
 from efbench.study.spec.keys import cell_key
 from efbench.study.spec.load import Paths, Study, StudySource, load_study
@@ -20,12 +22,16 @@ from efbench.study.store.replicates import Span
 from efbench.words import notify
 
 _NULL_REPS = 2000
+_INSIDE_THE_NULL = "the power cannot be reached: the effect goes the other way, so the null hypothesis is true"
+_MOST_FAILING = 0.01
+"""Power leaves failures out. Beyond this share, it would no longer be the chance that a real study succeeds."""
 
 
 @dataclass(frozen=True, eq=False)
 class _Question:
     cell: Cell
     design: Design
+    null: Design | None
     method: MethodPlan
 
     def sizes(self, n: int) -> tuple[int, int]:
@@ -35,6 +41,15 @@ class _Question:
 
     def at(self, n: int) -> Design:
         return self.design.resized(*self.sizes(n))
+
+
+@dataclass(frozen=True)
+class _Finding:
+    answer: Answer
+    note: str | None = None
+    """Why there is no answer, or what limits it."""
+    reps: int = 0
+    failed: int = 0
 
 
 def sample_size(
@@ -48,37 +63,50 @@ def sample_size(
     scheduler: str | None = None,
     progress: bool = True,
 ) -> list[dict[str, Any]]:
-    """One record per non-null cell and method; cells that differ only in their total size count as one.
+    """One record per method and cell off the null's boundary; cells that differ only in total size count as one.
 
     The search ends when the 95% interval reaches `precision` times the answer to either side. It keeps the ratio of
     the arms, and tries at most `max_n` in the larger.
     """
-    resources, loaded = Resources(jobs, scheduler, progress=False), load_study(study, plugins=plugins)
+    resources, loaded = Resources(jobs, scheduler, progress=False), load_study(study, plugins=plugins, smooth=True)
     if not loaded.plan.alpha < power < 1:
         raise InputError(f"power must lie between alpha ({loaded.plan.alpha:g}) and 1, not {power:g}")
     if not 0 < precision < 1:
         raise InputError(f"precision must lie between 0 and 1, not {precision:g}")
     if not 2 <= max_n <= MAX_OBSERVATIONS:
         raise InputError(f"the largest n must be from 2 to {MAX_OBSERVATIONS:,}, not {max_n}")
-    searches = {question: _search(question, power, precision, max_n) for question in _questions(loaded)}
+    questions = _questions(loaded)
+    searches = {q: _search(q, power, precision, max_n) for q in questions if not q.cell.interior}
+    findings = dict.fromkeys(questions, _Finding(Answer(None, None), _INSIDE_THE_NULL))
     with scratch_runner(replace(loaded.workload, designs={}), resources) as runner:
         simulator = _Simulator(runner, loaded)
-        answers = _answer(searches, simulator, progress)
-        nulls = {q: null for q, answer in answers.items() if answer.n and (null := q.at(answer.n).null())}
+        for question, answer in _answer(searches, simulator, progress).items():
+            findings[question] = _finding(question, searches[question], answer, simulator)
+        nulls = {q: q.null.resized(*q.sizes(n)) for q, found in findings.items() if (n := found.answer.n) and q.null}
         counts = simulator.count([(null, question.method.key, _NULL_REPS) for question, null in nulls.items()])
     sizes = dict(zip(nulls, counts, strict=True))
-    return [_record(q, search, answers[q], sizes.get(q), loaded.plan.alpha) for q, search in searches.items()]
+    return [_record(question, found, sizes.get(question), loaded.plan.alpha) for question, found in findings.items()]
 
 
 def _questions(study: Study) -> list[_Question]:
+    plan, designs = study.plan, study.workload.designs
     cells: dict[object, Cell] = {}
-    for cell in study.plan.cells:
-        if not cell.is_null:
+    for cell in plan.cells:
+        if not cell.on_boundary:
             cells.setdefault((cell.scenario, repr(cell.parameters), cell.n_x / cell.n_y), cell)
     if not cells:
-        raise InputError(f"{study.plan.name} has only null cells; give y an effect to find a sample size for")
-    designs = study.workload.designs
-    return [_Question(cell, designs[cell.key], method) for cell in cells.values() for method in study.plan.methods]
+        raise InputError(
+            f"{plan.name} has only null cells, in which {plan.null_in_words}; give y an effect to find a sample size "
+            "for, or state the study's estimand and margin"
+        )
+    for cell in cells.values():
+        if (events := events_of(designs[cell.key])) and events.out_of_reach:
+            raise InputError(f"{cell.describe()}: {events.shortfall}; ask for fewer events, or enrol more patients")
+    return [
+        _Question(cell, designs[cell.key], designs.get(cell.null or ""), method)
+        for cell in cells.values()
+        for method in plan.methods
+    ]
 
 
 def _search(question: _Question, power: float, precision: float, max_n: int) -> Search:
@@ -105,6 +133,9 @@ class _Simulator:
             for reps in sorted(set(methods.values()))
         ])  # fmt: skip
         return [self._counts(span) for span in spans]
+
+    def first_error(self, design: Design, method: str, reps: int) -> str:
+        return first_errors(self.runner.store, [Span(cell_key(design, self.plan.seed), (method,), 0, reps)])[method]
 
     def _counts(self, span: Span) -> Counts:
         rejections = tests = 0
@@ -134,12 +165,34 @@ def _answer(searches: dict[_Question, Search], simulator: _Simulator, progress: 
     return answers
 
 
-def _record(question: _Question, search: Search, answer: Answer, null: Counts | None, alpha: float) -> dict[str, Any]:
-    cell, (rejections, tests) = question.cell, null or (0, 0)
+def _finding(question: _Question, search: Search, answer: Answer, simulator: _Simulator) -> _Finding:
+    failed = {n: reps - search.counts[n][1] for n, reps in search.reps.items()}
+    near = search.sizes_near(answer.n) if answer.n else [max(search.reps)]
+    share, note = sum(failed[n] for n in near) / sum(search.reps[n] for n in near), None
+    if share > _MOST_FAILING or not (answer.n or answer.power_at_largest is not None):
+        n = max(near if share else failed, key=lambda n: failed[n] / search.reps[n])
+        cause = simulator.first_error(question.at(n), question.method.key, search.reps[n])
+        sizes = "{:,} and {:,}".format(*question.sizes(n))
+        answer, note = Answer(None, None), f"{failed[n] / search.reps[n]:.0%} of replicates failed at {sizes}: {cause}"
+    elif answer.n is None:
+        n_x, n_y = question.sizes(search.largest)
+        note = f"the power cannot be reached: it is {answer.power_at_largest:.2f} at the limit of {n_x:,} and {n_y:,}"
+    elif answer.interval and answer.interval[1] is None:
+        note = "the power hardly rises with n here, so the interval has no upper end"
+    return _Finding(answer, note, sum(search.reps.values()), sum(failed.values()))
+
+
+def _record(question: _Question, found: _Finding, null: Counts | None, alpha: float) -> dict[str, Any]:
+    cell, answer, (rejections, tests) = question.cell, found.answer, null or (0, 0)
     n_x, n_y = question.sizes(answer.n) if answer.n else (None, None)
-    reps = sum(search.reps.values())
+    events = events_of(question.at(answer.n)) if answer.n else None
     # Twice the binomial variance covers a pooled permutation null as well.
     inflated = tests > 0 and rejections / tests > alpha + 1.96 * sqrt(2 * alpha * (1 - alpha) / tests)
+    notes = [
+        found.note,
+        events.shortfall if events else None,
+        "the size is above alpha, so this n is too small for a fair test" if inflated else None,
+    ]
     return {
         "scenario": cell.scenario,
         **cell.parameters,
@@ -147,21 +200,10 @@ def _record(question: _Question, search: Search, answer: Answer, null: Counts | 
         "n_x": n_x,
         "n_y": n_y,
         "n_x_interval": answer.interval and [end and question.sizes(end)[0] for end in answer.interval],
-        "events": question.at(answer.n).events if answer.n else None,
+        "events": events.expected if events else None,
         "size": rejections / tests if tests else None,
         "size_inflated": inflated,
-        "reps": reps,
-        "failed": reps - sum(tests for _, tests in search.counts.values()),
-        "note": _note(question, search, answer, inflated),
+        "reps": found.reps,
+        "failed": found.failed,
+        "note": "; ".join(filter(None, notes)) or None,
     }
-
-
-def _note(question: _Question, search: Search, answer: Answer, inflated: bool) -> str | None:
-    if answer.n is None and answer.power_at_largest is None:
-        return "every replicate failed"
-    if answer.n is None:
-        n_x, n_y = question.sizes(search.largest)
-        return f"the power cannot be reached: it is {answer.power_at_largest:.2f} at the limit of {n_x:,} and {n_y:,}"
-    if answer.interval and answer.interval[1] is None:
-        return "the power hardly rises with n here, so the interval has no upper end"
-    return "the size is above alpha, so this n is too small for a fair test" if inflated else None

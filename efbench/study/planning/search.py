@@ -74,6 +74,11 @@ class Search:
         n = self._allowed(ceil(centre))
         return Answer(n, (min(n, self._allowed(ceil(low))), max(n, ceil(high)) if high < inf else None))
 
+    def sizes_near(self, centre: float) -> list[int]:
+        """Those tried that bear on an answer of `centre`."""
+        near = [n for n in self.counts if floor(centre / _REACH) <= n <= ceil(centre * _REACH)]
+        return near or [min(self.counts, key=lambda n: abs(n - centre))]
+
     def _simulate(self, sizes: set[int], more: int) -> Generator[dict[int, int], dict[int, Counts], None]:
         wanted = {n: self.reps.get(n, 0) + more for n in sorted(sizes)}
         self.reps |= wanted
@@ -97,7 +102,7 @@ class Search:
 
     def _fit(self, centre: float) -> tuple[float, float, float]:
         """Where the weighted line crosses the target, and the sizes at which it cannot be told from the target."""
-        sizes = [n for n in self.counts if floor(centre / _REACH) <= n <= ceil(centre * _REACH) and self.counts[n][1]]
+        sizes = [n for n in self.sizes_near(centre) if self.counts[n][1]]
         if len(sizes) < 2:
             return centre, 0, inf
         gap, error = np.array([self._probit(n) for n in sizes]).T

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from efbench.data.sample import MAX_OBSERVATIONS
-from efbench.generate.spec import NUMERIC, Count, Spec
+from efbench.generate.spec import NUMERIC, Count, Number, Spec
 from efbench.methods.contract import Alternative
 
 MAX_CELLS = 100_000
@@ -78,6 +78,9 @@ class StudySpec(Spec):
     precision: Precision | None = Field(default=None, description="A target Monte Carlo error, in place of reps.")
     alpha: SmallShare = 0.05
     alternative: Alternative = Field(default="two-sided", description="`less` means that X tends to be smaller.")
+    estimand: str = Field(default="precedence", description="What the null hypothesis is about.")
+    margin: Number | None = Field(default=None, description="Its value under the null; by default, no difference.")
+    horizon: Number | None = Field(default=None, description="The time up to which, or at which, it is taken.")
     scenarios: list[Any] = Field(min_length=1)
     methods: list[Any] = Field(min_length=1)
     baseline: str | None = Field(default=None, description="The label to compare with; by default, the first method.")

@@ -11,10 +11,14 @@ from pydantic.fields import FieldInfo
 
 from efbench.arrays import Seeds
 from efbench.data.law import Derived
+from efbench.estimands.contract import ESTIMANDS
+from efbench.estimands.hypothesis import Hypothesis
+from efbench.estimands.precedence import PRECEDENCE
 from efbench.generate.design import Design
 from efbench.methods.contract import Alternative, Method
 from efbench.methods.plugin import PluginMethod
 from efbench.options import Options
+from efbench.study.spec.hypothesis import aim_of
 
 DATA_REVISION = 1
 """Changes whenever a definition would give other data than before."""
@@ -89,9 +93,16 @@ def cell_key(design: Design, seed: int) -> str:
     return "c" + _digest([DATA_REVISION, seed, design.definition()])
 
 
-def method_key(method: Method, alternative: Alternative, alpha: float) -> str:
+def method_key(method: Method, alternative: Alternative, alpha: float, hypothesis: Hypothesis) -> str:
     options = _without_new_defaults(method, method.model_dump(mode="json"))
-    return "f" + _digest([method.name, method.revision, options, alternative, alpha])
+    return "f" + _digest([method.name, method.revision, options, alternative, alpha, *_question(method, hypothesis)])
+
+
+def _question(method: Method, hypothesis: Hypothesis) -> list[Any]:
+    """The margin, and what the stored truths are of. Like a new field, each counts only when it is not the default."""
+    aim = aim_of(method, hypothesis)
+    truth = [] if aim is None or aim == PRECEDENCE or not ESTIMANDS.find(aim.name) else [[aim.name, aim.horizon]]
+    return truth if hypothesis.margin is None else [*truth, hypothesis.margin]
 
 
 def stream(key: str) -> int:

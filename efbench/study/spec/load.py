@@ -16,6 +16,8 @@ from pydantic import TypeAdapter
 from efbench.arrays import Floats
 from efbench.data.law import Law
 from efbench.errors import InputError, unknown
+from efbench.estimands.hypothesis import Hypothesis
+from efbench.estimands.precedence import PRECEDENCE
 from efbench.generate.design import Design, TwoLaws
 from efbench.generate.family import Family
 from efbench.generate.outline import outline
@@ -27,8 +29,10 @@ from efbench.study.plan import Cell, MethodPlan, Outline, Plan, ScenarioPlan, re
 from efbench.study.spec import grid
 from efbench.study.spec.bundled import find_study
 from efbench.study.spec.fields import MAX_CELLS, MAX_REPS, Precision, StudySpec
+from efbench.study.spec.hypothesis import check_tests, read_hypothesis, with_horizon_of
 from efbench.study.spec.keys import cell_key, method_key
 from efbench.study.spec.method_list import ListedMethod, read_methods
+from efbench.study.spec.nulls import Boundary
 from efbench.study.spec.published import with_published
 from efbench.study.spec.scenarios import Point, Scenario
 from efbench.version import __version__
@@ -45,6 +49,7 @@ class Workload:
     methods: dict[str, Method]
     alternative: Alternative
     alpha: float
+    hypothesis: Hypothesis
 
 
 @dataclass(frozen=True)
@@ -54,12 +59,12 @@ class Study:
     precision: Precision | None
 
 
-def load_study(study: StudySource, reps: int | None = None, plugins: Paths = ()) -> Study:
-    """Read a study, refusing any mistake in it. `reps` overrides the file's."""
+def load_study(study: StudySource, reps: int | None = None, plugins: Paths = (), smooth: bool = False) -> Study:
+    """Read a study, refusing any mistake in it. `reps` overrides the file's; `smooth` is for pilots that need it."""
     if reps is not None and not (isinstance(reps, int | np.integer) and 1 <= reps <= MAX_REPS):
         raise InputError(f"reps must be a whole number from 1 to {MAX_REPS:,}, not {reps!r}")
     load_plugins(plugins)
-    return resolve(_document(study), None if reps is None else int(reps))
+    return resolve(_document(study), None if reps is None else int(reps), smooth)
 
 
 def _document(study: StudySource) -> Document:
@@ -73,20 +78,22 @@ def _as_json(value: Any) -> Any:
     return np.asarray(value).tolist() if isinstance(value, np.ndarray | np.generic | range) else str(value)
 
 
-def resolve(document: Document, reps: int | None = None) -> Study:
+def resolve(document: Document, reps: int | None = None, smooth: bool = False) -> Study:
     spec = document.validate(_study_adapter(), document.value)
     scenarios = _read_scenarios(document, spec)
-    entries, alpha = read_methods(document), resolved_level(spec.alpha)
+    (hypothesis, entries), alpha = _hypothesis_and_methods(document, spec), resolved_level(spec.alpha)
     labels = [entry.label for entry in entries]
     if spec.baseline is not None and spec.baseline not in labels:
         raise document.error(("baseline",), unknown("method", spec.baseline, labels))
     described = [_describe(s, document) for s in scenarios]
-    builder = _Cells(spec.seed, reps or spec.reps, [path for scenario in described for path in scenario.axes])
+    builder = _Cells(
+        spec.seed, reps or spec.reps, hypothesis, [path for scenario in described for path in scenario.axes]
+    )
     for scenario in scenarios:
-        points = list(scenario.points())
+        points = list(scenario.points(Boundary(hypothesis, spec.alternative), smooth))
         _check_methods(entries, scenario, points, document)
         builder.add(scenario.name, points)
-    methods = [_method_plan(entry, method_key(entry.method, spec.alternative, alpha)) for entry in entries]
+    methods = [_method_plan(entry, method_key(entry.method, spec.alternative, alpha, hypothesis)) for entry in entries]
     plan = Plan(
         name=spec.name or document.path.stem,
         description=spec.description,
@@ -102,9 +109,22 @@ def resolve(document: Document, reps: int | None = None) -> Study:
         source=str(document.path.resolve()),
         text=document.text,
         versions=_versions(),
+        hypothesis=hypothesis,
     )
     by_key = {planned.key: entry.method for planned, entry in zip(methods, entries, strict=True)}
-    return Study(plan, Workload(builder.designs, by_key, spec.alternative, alpha), None if reps else spec.precision)
+    workload = Workload(builder.designs, by_key, spec.alternative, alpha, hypothesis)
+    return Study(plan, workload, None if reps else spec.precision)
+
+
+def _hypothesis_and_methods(document: Document, spec: StudySpec) -> tuple[Hypothesis, list[ListedMethod]]:
+    stated = read_hypothesis(document, spec)
+    entries = read_methods(document, stated)
+    with document.blame(("estimand",)):
+        hypothesis = with_horizon_of([entry.method for entry in entries], stated)
+    for entry in entries:
+        with document.blame(entry.place):
+            check_tests(entry.method, hypothesis)
+    return hypothesis, entries
 
 
 @cache
@@ -162,22 +182,29 @@ def _method_plan(entry: ListedMethod, key: str) -> MethodPlan:
         estimand=method.estimand.label if method.estimand else None,
         level=method.level,
         permutation_only=method.permutation_only,
+        revision=method.revision,
+        own_null=method.null_in_words("two-sided", method.number("horizon")),
+        takes_margin=method.takes_margin,
+        judged_as_estimator=method.estimand is not None,
     )
 
 
 class _Cells:
     """Collects the cells, their distinct designs and their distinct laws."""
 
-    def __init__(self, seed: int, reps: int, paths: list[str]) -> None:
+    def __init__(self, seed: int, reps: int, hypothesis: Hypothesis, paths: list[str]) -> None:
+        self.hypothesis = hypothesis
         self.reps, self.paths = reps, list(dict.fromkeys(paths))
         self.key = cache(lambda design: cell_key(design, seed))
         self.cells: list[Cell] = []
         self.designs: dict[str, Design] = {}
+        self.nulls: dict[Design, Design | None] = {}
         self.curves: dict[tuple[Law, Family], str] = {}
 
     def add(self, scenario: str, points: list[Point]) -> None:
         for point in points:
-            design, null = point.design, point.design.null()
+            # However it is written, a design is one cell, and so has one null.
+            design, null = point.design, self.nulls.setdefault(point.design, point.null)
             self.designs.setdefault(self.key(design), design)
             levels = {path: grid.level_at(point.written, path) for path in self.paths}
             x, y = self._curve_keys(design) if isinstance(design, TwoLaws) else (None, None)
@@ -189,17 +216,24 @@ class _Cells:
                 parameters={path: level for path, level in levels.items() if level is not None},
                 null=None if null is None else self.key(null),
                 added=point.added,
-                true_precedence=design.precedence,
+                true_precedence=_known(design.value(PRECEDENCE)),
                 reps=self.reps,
                 x=x,
                 y=y,
                 mechanism=design.mechanism(),
                 published={},
+                interior=point.interior,
+                breaks_ties=point.breaks_ties,
+                true_value=None if self.hypothesis.of_distributions else _known(design.value(self.hypothesis.estimand)),
             )
             self.cells.append(cell)
 
     def _curve_keys(self, design: TwoLaws) -> list[str]:
         return [self.curves.setdefault((law, design.x), str(len(self.curves))) for law in (design.x, design.y)]
+
+
+def _known(value: float) -> float | None:
+    return None if np.isnan(value) else value
 
 
 def _curve(law: Law, x: Family) -> Outline:

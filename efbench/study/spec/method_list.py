@@ -7,10 +7,12 @@ from math import prod
 from typing import Any
 
 from efbench.errors import InputError
+from efbench.estimands.hypothesis import Hypothesis
 from efbench.io.document import Document, Place
 from efbench.methods.contract import Method
 from efbench.methods.registry import make_method, method_class
 from efbench.study.spec.fields import MAX_METHODS
+from efbench.study.spec.hypothesis import supplied_options
 from efbench.words import in_words
 
 
@@ -22,10 +24,10 @@ class ListedMethod:
     place: Place
 
 
-def read_methods(study: Document) -> list[ListedMethod]:
+def read_methods(study: Document, hypothesis: Hypothesis) -> list[ListedMethod]:
     entries: list[ListedMethod] = []
     for index, written in enumerate(study.value["methods"]):
-        entries += _variants(study, written, ("methods", index), room=MAX_METHODS - len(entries))
+        entries += _variants(study, written, ("methods", index), hypothesis, room=MAX_METHODS - len(entries))
     uses = Counter(entry.label for entry in entries)
     entries = [_told_apart(entry) if uses[entry.label] > 1 else entry for entry in entries]
     seen = set()
@@ -41,13 +43,13 @@ def _told_apart(entry: ListedMethod) -> ListedMethod:
     return replace(entry, label=f"{entry.label} ({in_words(entry.options)})") if unlabelled else entry
 
 
-def _variants(study: Document, written: Any, place: Place, room: int) -> list[ListedMethod]:
+def _variants(study: Document, written: Any, place: Place, hypothesis: Hypothesis, room: int) -> list[ListedMethod]:
     options = dict(written) if isinstance(written, dict) else {"method": written}
     name, label = options.pop("method", None), options.pop("label", None)
     if not isinstance(name, str) or not isinstance(label, str | None) or label == "":
         raise study.error(place, "expected a method's name, or {method: NAME, label: TEXT, OPTION: VALUE}")
     with study.blame(place):
-        method_class(name)
+        supplied = supplied_options(method_class(name), hypothesis)
     axes = {key: values for key, values in options.items() if _is_axis(name, options, key)}
     if prod(map(len, axes.values())) > room:
         raise study.error(place, f"a study may have {MAX_METHODS} methods")
@@ -55,7 +57,7 @@ def _variants(study: Document, written: Any, place: Place, room: int) -> list[Li
     for levels in product(*axes.values()):
         varied = dict(zip(axes, levels, strict=True))
         try:
-            method = make_method(name, **options | varied)
+            method = make_method(name, **supplied | options | varied)
         except InputError as error:
             named = [key for key in options if f"{key}:" in str(error) or f"option {key!r}" in str(error)]
             raise study.error((*place, *named[:1]), str(error)) from None

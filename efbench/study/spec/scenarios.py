@@ -1,7 +1,7 @@
 """From one scenario of a study file to the designs of its cells."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from itertools import product
 from math import prod
@@ -9,21 +9,20 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from efbench.data.law import Law, landmarks
-from efbench.estimands.precedence import precedence_of
+from efbench.data.law import landmarks
 from efbench.generate.censoring import Observation, SharedOrByArm
 from efbench.generate.design import Design, TwoLaws
 from efbench.generate.distributions import Distribution
-from efbench.generate.effects import Effect, SecondArm
-from efbench.generate.family import Family
+from efbench.generate.effects import NO_EFFECT, Effect, SecondArm
 from efbench.generate.plugin import Generated
 from efbench.io.document import Document, Place, read_text
 from efbench.study.spec import grid
 from efbench.study.spec.bundled import find_scenario
+from efbench.study.spec.dials import Levels, dials_of_generator, dials_of_laws, second_law
 from efbench.study.spec.fields import ArmSizes, ScenarioSpec, Sizes
+from efbench.study.spec.nulls import Boundary
 
 PARTS: dict[str, Any] = {"n": Sizes, "x": Distribution, "y": SecondArm, "censoring": SharedOrByArm}
-_NO_EFFECT = {"shift": 0, "scale": 1, "hazard_ratio": 1}
 
 
 @cache
@@ -36,7 +35,13 @@ class Point:
     design: Design
     written: dict[str, Any]
     """Its parts as the file gives them, with each axis at this point's level."""
+    null: Design | None = None
+    """Its matched null, which lies on the boundary; None if there is none."""
+    interior: bool = False
+    """It lies inside a one-sided null."""
     added: bool = False
+    breaks_ties: bool = False
+    """Its effect breaks the ties of a resampled pilot."""
 
 
 @dataclass(frozen=True)
@@ -77,20 +82,49 @@ class Scenario:
         variants = (v for part in self._parts[1:] for v in grid.expand(getattr(self.spec, part), part))
         return list(dict.fromkeys(path for _, levels in variants for path in levels))
 
-    def points(self) -> Iterator[Point]:
-        """The grid, with each matched null that it lacks put before the first cell that needs it."""
+    def points(self, boundary: Boundary, smooth: bool = False) -> Iterator[Point]:
+        """The grid, with each matched null that it lacks put before the first cell that needs it.
+
+        With `smooth`, a pilot is smoothed wherever the effect would break its ties.
+        """
         variants = [self._validated(part) for part in self._parts]
-        points = {}
+        grid_points = {}
         for choice in product(*variants):
             written = {part: given for part, (given, _) in zip(self._parts, choice, strict=True)}
-            design = self._design(*(valid for _, valid in choice))
-            points[design, repr(written | {"n": None})] = Point(design, written)
-        present = {point.design for point in points.values()}
-        for point in points.values():
-            if (null := point.design.null()) is not None and null not in present:
-                present.add(null)
-                yield Point(null, _without_effect(point.written, null), added=True)
-            yield point
+            parts = {part: valid for part, (_, valid) in zip(self._parts, choice, strict=True)}
+            breaks = isinstance(parts.get("y"), Effect) and parts["y"].breaks_ties_of(parts["x"])
+            if breaks and smooth:
+                parts["x"], breaks = parts["x"].smoothed(), False
+            point = Point(self._design(*parts.values()), written, breaks_ties=breaks)
+            grid_points[point.design, repr(written | {"n": None})] = point, parts[self._parts[-1]]
+        present = {point.design for point, _ in grid_points.values()}
+        effects = [given for given, _ in variants[-1] if isinstance(given, dict)]
+        levels = cache(lambda key: [given[key] for given in effects if key in given])
+        for point, effect in grid_points.values():
+            with self.document.blame((*self.place, self._parts[-1])):
+                side = boundary.side(point.design)
+                null = self._matched_null(point, effect, boundary, levels) if side else point
+            if null and null.design not in present:
+                present.add(null.design)
+                yield replace(null, null=null.design, added=True)
+            yield replace(point, null=null.design if null else None, interior=side < 0)
+
+    def _matched_null(self, point: Point, effect: Any, boundary: Boundary, levels: Levels) -> Point | None:
+        design, part, hypothesis = point.design, self._parts[-1], boundary.hypothesis
+        if isinstance(design, TwoLaws):
+            dials, written = dials_of_laws(design, effect, hypothesis, levels), point.written[part]
+        else:
+            assert isinstance(design, Generated)
+            dials, written = dials_of_generator(design, levels), design.parameters
+        plain = design.without_effect()
+        if reached := boundary.reach(dials):
+            dial, value = reached
+            if (null := dial.design_at(value)) != plain:
+                return Point(null, point.written | {part: written | {dial.key: value}})
+        elif plain is None or boundary.side(plain):
+            return None
+        assert plain is not None
+        return Point(plain, _without_effect(point.written, plain))
 
     def _validated(self, part: str) -> list[tuple[Any, Any]]:
         given = [value for value, _ in grid.expand(getattr(self.spec, part), part)]
@@ -108,7 +142,7 @@ class Scenario:
         with self.document.blame((*self.place, "x")):
             landmarks(x)
         with self.document.blame((*self.place, "y")):
-            design = TwoLaws(*sizes, x, _second_law(x, y), observation)
+            design = TwoLaws(*sizes, x, second_law(x, y), observation)
         with self.document.blame((*self.place, "censoring")):
             design.check()
         return design
@@ -119,14 +153,8 @@ def _for_both_arms(scheme: Any) -> Observation:
     return Observation.model_construct(x=scheme, y=scheme)
 
 
-@lru_cache(maxsize=2**14)
-def _second_law(x: Family, y: Effect | Family) -> Law:
-    law = y.applied_to(x) if isinstance(y, Effect) else y
-    return x if precedence_of(x, law)[1] else law
-
-
 def _without_effect(written: dict[str, Any], null: Design) -> dict[str, Any]:
     if isinstance(null, Generated):
         return written | {"generator": null.parameters}
     y = written["y"]
-    return written | {"y": written["x"] if "family" in y else {key: _NO_EFFECT[key] for key in y if key in _NO_EFFECT}}
+    return written | {"y": written["x"] if "family" in y else {key: NO_EFFECT[key] for key in y if key in NO_EFFECT}}

@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from efbench.estimands.contract import ESTIMANDS
 from efbench.methods.built_in import built_in_names
 from efbench.methods.registry import method_class
 from efbench.study.spec.bundled import bundled
@@ -34,6 +35,7 @@ def study_schema() -> Schema:
     plugin = {"type": "object", "required": ["method"], "properties": {"method": {"not": {"enum": built_in_names()}}}}
     study["properties"]["scenarios"]["items"] = {"anyOf": [scenario, *_names(list(bundled("scenarios")))]}
     study["properties"]["methods"]["items"] = {"anyOf": [*methods, plugin, *_names(built_in_names())]}
+    study["properties"]["estimand"]["enum"] = list(ESTIMANDS.all())
     study["properties"]["precision"]["anyOf"].append(definitions["Precision"]["properties"]["mcse"])
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

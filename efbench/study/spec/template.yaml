@@ -6,6 +6,10 @@ seed: 1
 reps: 1000               # per cell; or replace this line by a target error, as in `precision: 0.005`
 alpha: 0.05
 alternative: two-sided   # or less (X tends to be smaller), or greater
+estimand: precedence     # or mean-difference, median-difference, hazard-ratio, rmst-difference, survival-difference,
+                         # distribution. A cell is null where the estimand shows no difference, or equals the margin.
+# margin: 1.3            # for non-inferiority, with `estimand: hazard-ratio`, `alternative: less` and the method cox
+# horizon: 24            # the time for rmst-difference and survival-difference
 
 scenarios:
   # A list in place of a number is an axis of the grid. Each effect gets a matched null, added if the grid lacks it.

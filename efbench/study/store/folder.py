@@ -18,14 +18,14 @@ from efbench.study.plan import Plan
 from efbench.waiting import waiting
 from efbench.words import notify
 
-FORMAT = 1
+FORMAT = 2
 PLAN_FILE = "efbench.json"
 REPLICATES_FOLDER = "replicates"
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
 
 
 def check_format(found: Any, path: Path) -> None:
-    if found != FORMAT:
+    if found not in range(1, FORMAT + 1):
         raise InputError(f"{path} is in the newer format {found}, and this efbench reads format {FORMAT}; upgrade it")
 
 

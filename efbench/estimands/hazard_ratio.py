@@ -1,0 +1,58 @@
+"""The hazard ratio of Y to X. Where it changes over time, the average that Cox's estimate tends to."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from efbench.data.law import FollowUp, Law, ScaledHazard, landmarks
+from efbench.estimands.contract import Estimand
+
+_MOST_STEPS = 1000
+
+
+@dataclass(frozen=True)
+class HazardRatio(Estimand):
+    name, label = "hazard-ratio", "hazard ratio"
+    wording = "the hazard of {y} over that of {x}"
+    claim = "{larger} has a lower average hazard than {smaller}"
+    null = 1.0
+    bounds = (0, np.inf)
+    rises = has_units = False
+    takes_horizon = True
+
+    follow_up: FollowUp = FollowUp()  # noqa: RUF009, it is frozen
+
+    def under(self, follow_up: FollowUp) -> Self:
+        return replace(self, follow_up=follow_up)
+
+    def value(self, x: Law, y: Law) -> float:
+        if x == y:
+            return self.null
+        if isinstance(y, ScaledHazard) and y.base == x and y.delay == -np.inf:
+            return y.ratio
+        return _average_ratio(x, y, self.follow_up, np.inf if self.horizon is None else self.horizon)
+
+
+@lru_cache(maxsize=2**14)
+def _average_ratio(x: Law, y: Law, follow_up: FollowUp, horizon: float) -> float:
+    """The θ at which Cox's expected score is 0: ∫ w dΛ_y = θ ∫ w dΛ_x, with w = r_x r_y / (r_x + θ r_y).
+
+    Λ is an arm's cumulative hazard and r its expected number at risk, so θ depends on censoring and allocation.
+    """
+    edges = np.unique(np.minimum(np.concatenate([landmarks(x), landmarks(y), follow_up.landmarks(x, y)]), horizon))
+    middles = edges[:-1] / 2 + edges[1:] / 2
+    logs = np.array([law.log_survival(edges) for law in (x, y)])
+    risks = follow_up.followed(x, y, middles) * (np.exp(logs[:, :-1]) + np.exp(logs[:, 1:])) / 2
+    both = (risks > 0).all(axis=0) & np.isfinite(logs[:, 1:]).all(axis=0)
+    (risk_x, risk_y), (hazard_x, hazard_y) = risks[:, both], logs[:, :-1][:, both] - logs[:, 1:][:, both]
+    if not (hazard_x.any() and hazard_y.any()):
+        return np.nan
+    ratio = 1.0
+    for _ in range(_MOST_STEPS):
+        weight = risk_x * risk_y / (risk_x + ratio * risk_y)
+        ratio, before = float((weight * hazard_y).sum() / (weight * hazard_x).sum()), ratio
+        if abs(ratio - before) <= 1e-13 * ratio:
+            return ratio
+    return np.nan

@@ -1,0 +1,47 @@
+"""Whether a trial can have the events that it is to be analysed at."""
+
+from dataclasses import dataclass
+from math import inf, sqrt
+
+from scipy.special import ndtr
+
+from efbench.generate.censoring import Trial
+from efbench.generate.design import Design, TwoLaws
+
+_RARELY = 0.05
+
+
+@dataclass(frozen=True)
+class Events:
+    wanted: int
+    possible: float
+    """Those that it can expect by its end date or, if it has none, ever."""
+    patients: int
+    end: float | None
+
+    @property
+    def expected(self) -> int:
+        return min(self.wanted, round(self.possible))
+
+    @property
+    def out_of_reach(self) -> bool:
+        """A trial with an end date is meant to stop there if it must."""
+        return self.end is None and self.expected < self.wanted
+
+    @property
+    def shortfall(self) -> str | None:
+        """In words, unless the trial nearly always has its events."""
+        by = "however long they are followed" if self.end is None else f"by the end at {self.end:g}"
+        limit = f"{self.patients:,} patients can yield about {self.possible:,.0f} events {by}"
+        if self.expected < self.wanted:
+            return f"{limit}, not {self.wanted:,}"
+        sd = sqrt(max(self.possible * (1 - self.possible / self.patients), 1e-12))
+        short = float(ndtr((self.wanted - 0.5 - self.possible) / sd))
+        return f"{limit}, so about {short:.0%} of trials fall short of {self.wanted:,}" if short > _RARELY else None
+
+
+def events_of(design: Design) -> Events | None:
+    """None unless it is a trial that is analysed at a number of events."""
+    if not (isinstance(design, TwoLaws) and isinstance(trial := design.observation.x, Trial) and trial.events):
+        return None
+    return Events(trial.events, design.follow_up.events_by(design.x, design.y, inf), design.n_x + design.n_y, trial.end)

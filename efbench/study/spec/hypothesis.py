@@ -1,0 +1,78 @@
+"""A study's hypothesis, and what it asks of each method."""
+
+from dataclasses import replace
+
+from efbench.errors import InputError
+from efbench.estimands.contract import ESTIMANDS, Estimand
+from efbench.estimands.hypothesis import Hypothesis, checked_margin
+from efbench.io.document import Document
+from efbench.methods.contract import Method
+from efbench.methods.plugin import PluginMethod
+from efbench.methods.registry import check_margin
+from efbench.study.spec.fields import StudySpec
+
+
+def read_hypothesis(study: Document, spec: StudySpec) -> Hypothesis:
+    with study.blame(("estimand",)):
+        estimand = ESTIMANDS[spec.estimand]()
+    with study.blame(("margin",)):
+        margin = checked_margin(estimand, spec.margin)
+    if spec.horizon is not None and not estimand.takes_horizon:
+        raise study.error(("horizon",), f"the estimand {estimand.name} has no horizon")
+    return Hypothesis(estimand.name, margin, spec.horizon)
+
+
+def supplied_options(kind: type[Method], hypothesis: Hypothesis) -> dict[str, float]:
+    """The options that a method gets from the hypothesis, unless the study gives it its own."""
+    fields, supplied = kind.model_fields, {}
+    if kind.estimand is not None and kind.estimand.name != hypothesis.name:
+        return {}
+    if "horizon" in fields and hypothesis.horizon is not None and (kind.estimand or issubclass(kind, PluginMethod)):
+        supplied["horizon"] = hypothesis.horizon
+    if "margin" in fields and (hypothesis.margin is not None or fields["margin"].is_required()):
+        supplied["margin"] = hypothesis.null_value
+    return supplied
+
+
+def with_horizon_of(methods: list[Method], hypothesis: Hypothesis) -> Hypothesis:
+    """An estimand that needs a horizon takes the one that its methods share, if the study names none."""
+    if hypothesis.horizon is not None or not hypothesis.estimand.needs_horizon:
+        return hypothesis
+    horizons = {method.number("horizon") for method in methods if _estimates(method, hypothesis)} - {None}
+    if len(horizons) == 1:
+        return replace(hypothesis, horizon=horizons.pop())
+    if horizons or hypothesis.margin is not None:
+        raise InputError(f"the {hypothesis.estimand.label} depends on a time; give it with the study's key `horizon`")
+    return hypothesis
+
+
+def check_tests(method: Method, hypothesis: Hypothesis) -> None:
+    """Under a margin, refuse a method that would test something else.
+
+    A plug-in without a `margin` parameter is taken to have the margin built in. Its size will show if it does not.
+    """
+    if hypothesis.margin is None:
+        return
+    check_margin(method, hypothesis.estimand, built_into=isinstance(method, PluginMethod))
+    if method.number("margin") not in (None, hypothesis.margin):
+        raise InputError(f"{method.name} has a margin of its own, and the study's is {hypothesis.margin:g}")
+    own = method.number("horizon")
+    if own != hypothesis.horizon and not (own is None and isinstance(method, PluginMethod)):
+        raise InputError(
+            f"the margin is for {hypothesis.estimand.in_words()}, and {method.name} would test it "
+            f"{'with no fixed horizon' if own is None else f'up to {own:g}'}; let the study's key `horizon` set both"
+        )
+
+
+def aim_of(method: Method, hypothesis: Hypothesis) -> Estimand | None:
+    """What the method's estimates are judged against. A plug-in's results do not state their horizon, so this does."""
+    estimand = method.estimand
+    if estimand is None or not (isinstance(method, PluginMethod) and estimand.takes_horizon):
+        return estimand
+    own = method.number("horizon")
+    from_study = own is None and estimand.needs_horizon and _estimates(method, hypothesis)
+    return estimand.up_to(hypothesis.horizon if from_study else own)
+
+
+def _estimates(method: Method, hypothesis: Hypothesis) -> bool:
+    return method.estimand is not None and method.estimand.name == hypothesis.name
