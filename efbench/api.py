@@ -29,11 +29,13 @@ def run_study(
     scheduler: str | None = None,
     report: bool = True,
     progress: bool = True,
+    retry_failed: bool = False,
 ) -> StudyResults:
     """Run a study, given by path, by bundled name or as a dict, computing only what the folder `out` lacks.
 
     `out` defaults to results/NAME, and `jobs` to the cores that this process may use. `scheduler` is the address of a
-    Dask scheduler. summary.csv is always written, and the HTML report unless `report` is false.
+    Dask scheduler. summary.csv is always written, and the HTML report unless `report` is false. `retry_failed` runs
+    the replicates that are stored as failed again.
     """
     resources = Resources(jobs, scheduler, progress)
     loaded = load_study(study, reps, plugins)
@@ -41,7 +43,7 @@ def run_study(
     plan = precision.first_stage(loaded.plan, loaded.precision) if loaded.precision else loaded.plan
     claim(folder, plan)
     with locked(folder, "1-of-1"):
-        outputs, runner = StudyOutputs(folder), Runner(loaded.workload, folder, resources)
+        outputs, runner = StudyOutputs(folder), Runner(loaded.workload, folder, resources, retry_failed)
         results = _run_stage(runner, plan, outputs)
         if loaded.precision:
             results = _refine(runner, results, loaded.precision, outputs)
@@ -49,12 +51,15 @@ def run_study(
     return results
 
 
-def _take_up(plan: Plan, store: Store, outputs: StudyOutputs) -> None:
+def _take_up(plan: Plan, runner: Runner, outputs: StudyOutputs) -> Plan:
     """Make `plan` the folder's own. Outputs that it outdates go first, since the run may never get to replace them."""
     earlier = earlier_plan(outputs.folder)
-    if earlier is None or _design(earlier) != _design(plan) or store.missing(whole_cells(plan)):
+    if earlier and not runner.store.has_origins:  # The plan is all that says what computed those replicates.
+        plan = replace(plan, versions=earlier.versions)
+    if earlier is None or _design(earlier) != _design(plan) or runner.pending(whole_cells(plan)):
         outputs.clear()
     save_plan(outputs.folder, plan)
+    return plan
 
 
 def _design(plan: Plan) -> bytes:
@@ -63,7 +68,7 @@ def _design(plan: Plan) -> bytes:
 
 
 def _run_stage(runner: Runner, plan: Plan, outputs: StudyOutputs) -> StudyResults:
-    _take_up(plan, runner.store, outputs)
+    plan = _take_up(plan, runner, outputs)
     runner.fill(whole_cells(plan))
     return StudyResults(plan, runner.store)
 
@@ -76,7 +81,9 @@ def _refine(runner: Runner, results: StudyResults, target: Precision, outputs: S
     return results
 
 
-def run_shard(study: Study, out: Path | None, shard: str, resources: Resources, report: bool) -> StudyResults | None:
+def run_shard(
+    study: Study, out: Path | None, shard: str, resources: Resources, report: bool, retry_failed: bool = False
+) -> StudyResults | None:
     """Run the part `I/N` of every cell's replicates. The shard that completes a folder writes its report."""
     match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", shard)
     number, count = map(int, match.groups()) if match else (0, 0)
@@ -87,8 +94,8 @@ def run_shard(study: Study, out: Path | None, shard: str, resources: Resources, 
     plan, folder = replace(study.plan, shards=count), _folder(out, study.plan)
     claim(folder, plan)
     with locked(folder, f"{number}-of-{count}"):
-        outputs, runner = StudyOutputs(folder), Runner(study.workload, folder, resources)
-        _take_up(plan, runner.store, outputs)
+        outputs, runner = StudyOutputs(folder), Runner(study.workload, folder, resources, retry_failed)
+        plan = _take_up(plan, runner, outputs)
         runner.fill(
             [Span(cell, methods, *shard_range(reps, number, count)) for cell, methods, _, reps in whole_cells(plan)]
         )

@@ -16,12 +16,14 @@ _LONGEST_SILENCE = 600.0
 @contextmanager
 def waiting(what: Callable[[], str], patience: float | None = None) -> Iterator[Callable[[], None]]:
     """Say `what` is being waited for whenever the block goes long without calling the function that it is given."""
-    first = PATIENCE if patience is None else patience
-    ended, since, due = threading.Event(), monotonic(), first
+    usual = PATIENCE if patience is None else patience
+    ended, since, due = threading.Event(), monotonic(), usual
 
     def progressed() -> None:
-        nonlocal since, due
-        since, due = monotonic(), first
+        nonlocal since, due, usual
+        # Waits no longer than those that have come to an end are the work's usual pace.
+        usual = min(max(usual, 2 * (monotonic() - since)), _LONGEST_SILENCE)
+        since, due = monotonic(), usual
 
     def watch() -> None:
         nonlocal due

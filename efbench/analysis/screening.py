@@ -15,6 +15,7 @@ from efbench.data.arms import TwoArms
 from efbench.data.resolution import informative_rows
 from efbench.data.sample import as_sample
 from efbench.errors import InputError
+from efbench.machine import worker_count
 from efbench.methods.contract import Alternative, Method, Request, Results, Rule, Sharing, Status, check_alternative
 from efbench.methods.dispatch import run_method_safely
 from efbench.methods.null import FEWEST_BEYOND, PermutationNull
@@ -76,7 +77,7 @@ def screen(
     results = Results.of(len(data))
     # The first feature runs here, so that the kernels are compiled once and not by every worker.
     results.put(0, _evaluate(test, data[0], alternative))
-    with parallel_config("loky", inner_max_num_threads=1), Parallel(jobs or -1) as parallel:
+    with parallel_config("loky", inner_max_num_threads=1), Parallel(worker_count(jobs)) as parallel:
         for row, found in enumerate(parallel(delayed(_evaluate)(test, own, alternative) for own in data[1:]), 1):
             results.put(row, found)
         _calibrate_together(parallel, test, data, alternative, results)

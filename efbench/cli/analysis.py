@@ -69,5 +69,5 @@ def _parse_setting(setting: str) -> tuple[str, Any]:
         raise InputError(f"--set {setting!r}: write it as OPTION=VALUE, such as horizon=365")
     try:
         return key.strip(), YAML(typ="safe").load(value)
-    except (YAMLError, ValueError):
+    except (YAMLError, ValueError, AssertionError):
         raise InputError(f"--set {setting!r}: the value is not valid YAML") from None

@@ -15,6 +15,8 @@ from efbench.errors import InputError
 from efbench.words import notify
 
 commands = typer.Typer()
+_BYTES_PER_DRAW = 10_000
+"""The least that a report was measured to need, most of it for the curves of each draw."""
 
 
 @commands.command()
@@ -50,6 +52,7 @@ def fit(
 ) -> None:
     """Fit a Bayesian model to a data file, and write its report."""
     from efbench.analysis.fit import Settings, analyse
+    from efbench.machine import check_memory
     from efbench.owned import OwnedFiles
     from efbench.report.common.escape import one_line
     from efbench.report.comparison import arms_lines
@@ -72,6 +75,9 @@ def fit(
         seed=seed,
         side_by_side=side_by_side,
         arms_named=data.x is not None or data.y is not None,
+    )
+    check_memory(
+        chains * (draws or 0) * _BYTES_PER_DRAW, f"--draws {draws}: the draws and the curves of {chains} chains"
     )
     outputs = OwnedFiles(out, "fit", REPORT)
     adopt_fit(outputs)

@@ -47,9 +47,9 @@ def _cautions(study: "Study") -> list[str]:
 
 
 def _cost_lines(cost: "Forecast") -> list[str]:
-    from efbench.study.execution.runner import available_cores
+    from efbench.machine import worker_count
 
-    total, cores = sum(cost.seconds.values()) + cost.drawing_seconds, available_cores()
+    total, cores = sum(cost.seconds.values()) + cost.drawing_seconds, worker_count()
     return [
         f"Estimated run time: about {_duration(total / cores)} with --jobs {cores}, besides start-up and the report",
         *(f"  {label}: {_duration(seconds)} on one core" for label, seconds in cost.seconds.items()),

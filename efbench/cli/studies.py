@@ -1,7 +1,7 @@
 """The commands that run and report studies."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -29,15 +29,18 @@ def run(
     scheduler: Scheduler = None,
     shard: Annotated[str | None, Option(metavar="I/N", help="Run only the I-th of N equal parts.")] = None,
     report: Annotated[bool, Option(help="Write report.html with its tables and figures.")] = True,
+    retry_failed: Annotated[bool, Option("--retry-failed", help="Run the stored failures again.")] = False,
 ) -> None:
     """Run a study, or go on with one."""
     from efbench.api import run_shard, run_study
     from efbench.study.execution.runner import Resources
     from efbench.study.spec.load import load_study
 
+    settings: dict[str, Any] = {"report": report, "retry_failed": retry_failed}
     if shard is None:
-        print(run_study(study, out, jobs=jobs, reps=reps, plugins=plugin or (), scheduler=scheduler, report=report))
-    elif results := run_shard(load_study(study, reps, plugin or ()), out, shard, Resources(jobs, scheduler), report):
+        print(run_study(study, out, jobs=jobs, reps=reps, plugins=plugin or (), scheduler=scheduler, **settings))
+        return
+    if results := run_shard(load_study(study, reps, plugin or ()), out, shard, Resources(jobs, scheduler), **settings):
         print(results)
 
 

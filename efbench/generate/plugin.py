@@ -18,8 +18,10 @@ from efbench.errors import InputError, unknown
 from efbench.estimands.contract import Estimand, estimand_called
 from efbench.estimands.hypothesis import Hypothesis
 from efbench.estimands.precedence import PRECEDENCE
+from efbench.faults import is_machine_fault
 from efbench.generate.design import NEGLIGIBLE, Design, Errors, stream_rng
 from efbench.plugins import Plugin, plugins_of, register
+from efbench.plugins.guard import announce, calls_plugin, guarded
 from efbench.words import in_words
 
 _KINDS = {"none": Censoring.NONE, "right": Censoring.RIGHT, "left": Censoring.LEFT, "any": Censoring.ANY}
@@ -134,8 +136,9 @@ class Generated(Design):
             return estimand.null if self.same_law else np.nan
         given = self.parameters | ({} if estimand.horizon is None else {"horizon": estimand.horizon})
         try:
-            return float(known(**given))
-        except Exception as error:
+            with guarded(self.plugin.name):
+                return float(known(**given))
+        except (Exception, SystemExit) as error:
             if self.same_law:  # A formula may divide by the effect.
                 return estimand.null
             raise InputError(f"the {estimand.label} of the generator {self.plugin.name} raised {error!r}") from None
@@ -174,14 +177,18 @@ class Generated(Design):
         arms = [Sample(*np.zeros((2, stop - start, n))) for n in (self.n_x, self.n_y)]
         errors = {}
         for row in range(stop - start):
+            announce(start + row)
             try:
                 for batch, sample in zip(arms, self._one(stream_rng(stream, start + row)), strict=True):
                     batch.lower[row], batch.upper[row] = sample.lower, sample.upper
-            except Exception:
+            except Exception as error:
+                if is_machine_fault(error):
+                    raise
                 errors[start + row] = traceback.format_exc()
         x, y = (arm if self.kinds else Sample(arm.lower, arm.lower) for arm in arms)
         return TwoArms(x, y), errors
 
+    @calls_plugin
     def _one(self, rng: np.random.Generator) -> tuple[Sample, Sample]:
         first, second = self.plugin.function(rng, self.n_x, self.n_y, **json.loads(self.arguments))
         x, y = as_sample(first, "x"), as_sample(second, "y")

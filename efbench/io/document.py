@@ -60,6 +60,8 @@ class Document:
             root = yaml.compose(text)
         except MaxDepthExceededError:
             raise InputError(f"{path}: nested deeper than the limit of {MAX_DEPTH} levels") from None
+        except AssertionError:  # ruamel's answer to a version that it does not know
+            raise InputError(f"{path}: its %YAML line must give the version 1.1 or 1.2") from None
         except YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             cause = ", ".join(filter(None, [getattr(error, name, "") for name in ("context", "problem", "reason")]))

@@ -157,6 +157,9 @@ class Method(Options):
         """What a rejection shows about a `{larger}` and a `{smaller}` arm, and no more; None if that is not known."""
         return cls.estimand.claim if cls.estimand else TENDS_TO_BE_LARGER
 
+    def check_design(self, n_x: int, n_y: int, continuous: bool, alternative: Alternative) -> None:
+        """Refuse, before a study begins, a cell in which every replicate would fail."""
+
     def prepare(self, arms: TwoArms) -> TwoArms:
         """The batch as the test is to see it, before it is evaluated or permuted."""
         return arms

@@ -5,6 +5,7 @@ import traceback
 import numpy as np
 
 from efbench.data.arms import TwoArms
+from efbench.faults import is_machine_fault
 from efbench.methods.contract import Method, Request, Results, Rule, Status
 from efbench.methods.permutation import calibrate
 
@@ -23,10 +24,12 @@ def run_method(method: Method, arms: TwoArms, request: Request) -> Results:
 
 
 def run_method_safely(method: Method, arms: TwoArms, request: Request) -> Results:
-    """The same, but an exception fails only the rows that raise it."""
+    """The same, but an exception fails only the rows that raise it. A fault of the machine passes through."""
     try:
         return run_method(method, arms, request)
-    except Exception:
+    except Exception as error:
+        if is_machine_fault(error):
+            raise
         if arms.batch_size == 1:
             return Results.failure(traceback.format_exc())
     results = Results.of(arms.batch_size)

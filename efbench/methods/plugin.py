@@ -17,6 +17,7 @@ from efbench.estimands.contract import estimand_called
 from efbench.methods.built_in import built_in_class
 from efbench.methods.contract import Alternative, Method, Request, Results
 from efbench.plugins import Plugin, register
+from efbench.plugins.guard import announce, calls_plugin
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -63,13 +64,23 @@ class PluginMethod(Method):
     wanted: ClassVar[tuple[str, ...]]
     """The function's parameters after the arms."""
 
+    def check_design(self, n_x: int, n_y: int, continuous: bool, alternative: Alternative) -> None:
+        if self.calibration != "permutation":  # With it, the function may give only a statistic, which has sides.
+            self._check_sides(alternative)
+
+    def _check_sides(self, alternative: Alternative) -> None:
+        if alternative != "two-sided" and "alternative" not in self.wanted:
+            raise InputError(f"{self.name} has no `alternative` parameter, so it cannot be one-sided")
+
+    @calls_plugin
     def evaluate(self, arms: TwoArms, request: Request) -> Results:
         results = Results.of(len(request.seeds))
         for row, seed in enumerate(request.seeds):
+            announce(seed)
             answer = _read_answer(self._call(arms.x[row], arms.y[row], request.alternative, seed), self.name)
             pvalue, statistic = answer.get("pvalue", np.nan), answer.get("statistic")
-            if "pvalue" in answer and request.alternative != "two-sided" and "alternative" not in self.wanted:
-                raise InputError(f"{self.name} has no `alternative` parameter, so it cannot be one-sided")
+            if "pvalue" in answer:
+                self._check_sides(request.alternative)
             if "pvalue" not in answer and self.calibration != "permutation":
                 raise InputError(f"{self.name} gives no p-value; use it with `calibration: permutation`")
             if statistic is None:

@@ -1,10 +1,12 @@
 """Small studies and plug-ins for the tests."""
 
+import os
 import subprocess
 import sys
 import textwrap
 
 import efbench
+from efbench.study.execution.replay import Replay
 
 SHIFT = """
 seed: 1
@@ -16,7 +18,7 @@ scenarios:
     y: {shift: [0, 0.8]}
 methods: [wilcoxon, logrank]
 """
-COMMAND = [sys.executable, "-c", "from efbench.cli import main; main()"]
+MAIN = "from efbench.cli import main; main()"
 
 
 def write(folder, text, name="study.yaml"):
@@ -41,11 +43,27 @@ def stored_tests(results):
     return pyarrow.dataset.dataset(results.store.folders[0] / "replicates").count_rows()
 
 
-def start(folder, *arguments):
+def start(folder, *arguments, impatient=False, before=""):
     """`efbench run` in a process group of its own, as a shell would start it."""
-    command = [*COMMAND, "run", "study.yaml", "--no-report", *arguments]
+    before += "\nimport efbench.waiting; efbench.waiting.PATIENCE = 0.5" if impatient else ""
+    command = [sys.executable, "-c", f"{before}\n{MAIN}", "run", "study.yaml", "--no-report", *arguments]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes)
+
+
+def command(folder, line, before="", **environment):
+    """A command in a process of its own, after the code `before`."""
+    arguments = [sys.executable, "-c", f"{before}\n{MAIN}", *line.split()]
+    return subprocess.run(arguments, cwd=folder, env=os.environ | environment, capture_output=True, encoding="utf-8")
+
+
+def one_rare_replicate(folder, methods):
+    """A study of 12 replicates, and the only one of them whose first value is above the ABOVE in `methods`."""
+    study = "reps: 12\nscenarios: [{n: 5, x: {family: normal}}]\nmethods: [METHODS]"
+    run(folder, study.replace("METHODS", "welch"), "rare")
+    replay = Replay(folder / "rare", [])
+    firsts = [replay.draw(replay.cell("1"), replicate)[0].x.lower[0, 0] for replicate in range(12)]
+    return study.replace("METHODS", methods.replace("ABOVE", str(sorted(firsts)[-2]))), firsts.index(max(firsts))
 
 
 def contents(folder):

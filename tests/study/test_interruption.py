@@ -14,7 +14,7 @@ import pytest
 
 import efbench
 from efbench.study.store.folder import locked
-from tests.study.studies import SHIFT, run, start, stored_tests, summary, write
+from tests.study.studies import SHIFT, one_rare_replicate, run, start, stored_tests, summary, write
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses process groups")
 
@@ -31,6 +31,22 @@ def slow(x, y, rng):
 def fatal(x, y, above=0.0, gently=False):
     if x[0] > above:
         sys.exit(3) if gently else os._exit(1)
+    return 0.5
+
+@efbench.method
+def ruinous(x, y, above=0.0):
+    if x[0] > above:
+        os.kill(os.getppid(), 9)
+        time.sleep(600)
+    return 0.5
+
+@efbench.method
+def stuck(x, y, above=0.0):
+    if x[0] > above:
+        with open("stuck.tmp", "w") as file:
+            file.write(str(os.getpid()))
+        os.replace("stuck.tmp", "stuck")
+        time.sleep(600)
     return 0.5
 """
 SLOW = SHIFT.replace("logrank", "slow")
@@ -119,24 +135,41 @@ def test_twenty_kills_of_a_run_with_workers(slow_study, monkeypatch):
 
 @pytest.mark.parametrize(("jobs", "gently"), [(1, "false"), pytest.param(2, "true", marks=pytest.mark.validation)])
 def test_a_replicate_that_kills_its_worker_is_recorded_as_failed(tmp_path, jobs, gently):
-    from efbench.study.execution.replay import Replay
-
-    study = "reps: 12\nscenarios: [{n: 5, x: {family: normal}}]\nmethods: [METHOD]"
-    run(tmp_path, study.replace("METHOD", "welch"))
-    replay = Replay(tmp_path / "out", [])
-    firsts = [replay.draw(replay.cell("1"), replicate)[0].x.lower[0, 0] for replicate in range(12)]
-    method = f"welch, {{method: fatal, above: {sorted(firsts)[-2]}, gently: {gently}}}"
-    rows = run(tmp_path, study.replace("METHOD", method), plugins=write(tmp_path, PLUGIN, "p.py"), jobs=jobs).replicates
+    study, replicate = one_rare_replicate(tmp_path, f"welch, {{method: fatal, above: ABOVE, gently: {gently}}}")
+    rows = run(tmp_path, study, plugins=write(tmp_path, PLUGIN, "p.py"), jobs=jobs).replicates
     (failed,) = rows[rows.status == "failed"].itertuples()
-    assert (len(rows), failed.method, failed.replicate) == (24, "fatal", firsts.index(max(firsts)))
-    assert "worker process died" in failed.error
+    assert (len(rows), failed.method, failed.replicate) == (24, "fatal", replicate)
+    assert ("exited with the status 3" if gently == "true" else "worker process died") in failed.error
+
+
+def read_until(process, words):
+    lines = []
+    while words not in (line := process.stderr.readline()):
+        assert line, "".join(lines)
+        lines.append(line)
+    return line
+
+
+def gone(file):
+    return not psutil.pid_exists(pid := int(file.read_text())) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_plugin_that_hangs_is_named_while_waiting_and_on_ctrl_c(tmp_path):
+    study, replicate = one_rare_replicate(tmp_path, "{method: stuck, above: ABOVE}")
+    write(tmp_path, study), write(tmp_path, PLUGIN, "p.py")
+    process = start(tmp_path, "--out", "out", "--plugin", "p.py", "--jobs", "1", impatient=True)
+    read_until(process, f"waiting for stuck on replicate {replicate} of cell 1 (scenario-1, n = 5")
+    os.killpg(process.pid, signal.SIGINT)
+    assert f"interrupted during stuck on replicate {replicate} of cell 1" in process.communicate(timeout=60)[1]
+    assert process.returncode == 130
+    assert gone(tmp_path / "stuck")
 
 
 def test_a_second_run_waits_for_the_first(tmp_path):
     run(tmp_path, reps=10)
     with locked(tmp_path / "out", "1-of-1"):
         process = start(tmp_path, "--out", "out", "--jobs", "1")
-        assert "waiting for another run" in process.stderr.readline()
+        assert "waiting for another run on out, which holds out/.1-of-1.lock" in process.stderr.readline()
         assert process.poll() is None
     process.communicate(timeout=60)
     assert process.returncode == 0
@@ -207,3 +240,52 @@ def test_a_dask_cluster_of_one_worker_that_loses_its_scheduler(slow_study, monke
         with pytest.raises(ConnectionError, match="Dask cancelled"):
             running.result(timeout=60)
     finish(slow_study, monkeypatch)
+
+
+def test_a_replicate_that_kills_every_worker_it_meets_on_dask(tmp_path, monkeypatch):
+    study, replicate = one_rare_replicate(tmp_path, "welch, {method: fatal, above: ABOVE}")
+    plugin = write(tmp_path, PLUGIN, "p.py")
+    with dask_cluster(2, tmp_path, monkeypatch) as (cluster, _, thread):
+        running = thread.submit(run, tmp_path, study, plugins=plugin, scheduler=cluster.scheduler_address)
+        rows = running.result(timeout=120).replicates
+        assert len(cluster.scheduler.workers) == 2
+    (failed,) = rows[rows.status == "failed"].itertuples()
+    assert (len(rows), failed.method, failed.replicate) == (24, "fatal", replicate)
+    assert "worker process died" in failed.error
+
+
+def test_a_replicate_that_brings_down_dasks_own_workers_stops_the_run(tmp_path, monkeypatch):
+    study, _ = one_rare_replicate(tmp_path, "{method: ruinous, above: ABOVE}")
+    plugin = write(tmp_path, PLUGIN, "p.py")
+    with dask_cluster(3, tmp_path, monkeypatch) as (cluster, _, thread):
+        cluster.scheduler.allowed_failures = 1
+        running = thread.submit(run, tmp_path, study, plugins=plugin, scheduler=cluster.scheduler_address)
+        with pytest.raises(OSError, match="2 Dask workers died"):
+            running.result(timeout=120)
+    assert not efbench.load_results(tmp_path / "out").summary.failed.any()
+
+
+@pytest.mark.validation
+def test_a_plugin_that_hangs_on_dask(tmp_path, monkeypatch):
+    study, replicate = one_rare_replicate(tmp_path, "{method: stuck, above: ABOVE}")
+    write(tmp_path, study), write(tmp_path, PLUGIN, "p.py")
+    with dask_cluster(1, tmp_path, monkeypatch) as (cluster, workers, _):
+        address = cluster.scheduler_address
+        arguments = "--out", "out", "--plugin", "p.py", "--scheduler", address
+        process = start(tmp_path, *arguments, impatient=True, before=LOOPBACK)
+        read_until(process, f"waiting for stuck on replicate {replicate} of cell 1")
+        process.kill()
+        process.communicate()
+        wait_for(lambda: gone(tmp_path / "stuck"))  # The cluster is free for the next run.
+
+        rows = run(tmp_path, f"{study}\ntime_limit: 1", plugins=tmp_path / "p.py", scheduler=address).replicates
+        assert rows[rows.status == "failed"].replicate.tolist() == [replicate]
+
+        write(tmp_path, study)
+        process = start(tmp_path, *arguments, impatient=True, before=LOOPBACK)
+        read_until(process, "waiting for stuck")
+        workers[0].kill()
+        read_until(process, f"waiting for a worker to join {address}")
+        os.killpg(process.pid, signal.SIGINT)
+        assert "Traceback" not in process.communicate(timeout=60)[1]
+        assert process.returncode == 130

@@ -17,8 +17,8 @@ def shifted(rng, n_x, n_y, shift=0.0, fails=0.0):
     return rng.normal(size=n_x), rng.normal(shift, size=n_y)
 
 @efbench.generator
-def short(rng, n_x, n_y):
-    return [1, 2], [3, 4]
+def short(rng, n_x, n_y, share=0.5):
+    return [1, 2] if rng.random() < share else range(n_x), range(n_y)
 
 @efbench.generator(censoring="right")
 def followed(rng, n_x, n_y):
@@ -52,8 +52,14 @@ def test_a_generator_gets_a_null_and_a_truth(folder):
 
 def test_wrong_data_fail_with_a_reason(folder):
     results = efbench.load_results(folder / "out")
-    assert results.summary.query("scenario == 'b'").failed.tolist() == [200, 200]
-    assert "arms of 2 and 2, not 12 and 12" in results.replicates.error.iloc[-1]
+    assert results.summary.query("scenario == 'b'").failed.between(60, 140).all()
+    assert "arms of 2 and 12, not 12 and 12" in results.replicates.error.dropna().iloc[-1]
+
+
+def test_data_that_are_always_wrong_are_refused(tmp_path):
+    study = "scenarios: [{n: 12, generator: {name: short, share: 1}}]\nmethods: [welch]"
+    with pytest.raises(InputError, match=r"cell 1 .* arms of 2 and 12"):
+        run(tmp_path, study, plugins=write(tmp_path, PLUGIN, "plugin.py"))
 
 
 def test_a_failure_is_found_again(folder):
@@ -68,7 +74,7 @@ def test_only_a_changed_generator_is_run_again(folder, tmp_path):
     import shutil
 
     shutil.copytree(folder / "out", tmp_path / "out")
-    plugin = write(tmp_path, PLUGIN.replace("[3, 4]", "[3, 5]"), "plugin.py")
+    plugin = write(tmp_path, PLUGIN.replace("[1, 2]", "[1, 3]"), "plugin.py")
     assert stored_tests(run(tmp_path, STUDY, plugins=plugin, jobs=2)) == 5 * 400
 
 

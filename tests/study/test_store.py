@@ -6,6 +6,7 @@ import pytest
 
 import efbench
 from efbench.errors import InputError
+from efbench.study.execution.activity import Activity
 from efbench.study.execution.worker import run_task
 from efbench.study.store import folder, parquet
 from efbench.study.store.replicates import Span, Store
@@ -92,7 +93,7 @@ def test_an_open_file_stays_one_file_and_can_be_read_as_it_grows(tmp_path):
         parquet.ReplicateWriter(tmp_path / "out/replicates"),
         Span(study.plan.cells[0].key, (study.plan.methods[0].key,), 0, 5),
     )
-    rows = run_task(Schedule(study.workload).task_of(list(span.cut(1)))).computed
+    rows = run_task(Schedule(study.workload).task_of(list(span.cut(1))), Activity()).computed
     writer.add(rows[0])
     writer.flush()
     reader = Store([tmp_path / "out"])

@@ -15,7 +15,7 @@ from efbench.estimands.precedence import PRECEDENCE
 from efbench.kernels.tally import ROUNDING
 from efbench.methods.asymptotic import distribution_free_interval, least_variance, mark_uninformative
 from efbench.methods.classical.wilcoxon import placements
-from efbench.methods.contract import Method, Request, Results, Rule, directed
+from efbench.methods.contract import Alternative, Method, Request, Results, Rule, directed
 
 
 class Contrast(NamedTuple):
@@ -37,9 +37,12 @@ class StudentisedTest(Method):
         """Separated arms leave no variance to estimate, but only one relabelling is as extreme."""
         return np.full(estimate.size, 1 / binom(arms.n, arms.x.n))
 
-    def evaluate(self, arms: TwoArms, request: Request) -> Results:
-        if min(arms.x.n, arms.y.n) < 2:
+    def check_design(self, n_x: int, n_y: int, continuous: bool, alternative: Alternative) -> None:
+        if min(n_x, n_y) < 2:
             raise InputError(f"{self.name} needs at least 2 observations in each arm")
+
+    def evaluate(self, arms: TwoArms, request: Request) -> Results:
+        self.check_design(arms.x.n, arms.y.n, False, request.alternative)
         estimate, statistic, error, share = self.contrast(arms, request.margin)
         freedom = 1 / (share**2 / (arms.x.n - 1) + (1 - share) ** 2 / (arms.y.n - 1))
         evidence = directed(statistic, request.alternative)

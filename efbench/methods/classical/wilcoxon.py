@@ -54,6 +54,11 @@ class Wilcoxon(Method):
     continuity: bool = Field(default=True, description="Correct the normal approximation for continuity.")
     interval: Literal["logit", "wald"] = Field(default="logit", description="The scale of DeLong's interval.")
 
+    def check_design(self, n_x: int, n_y: int, continuous: bool, alternative: Alternative) -> None:
+        if self.exact is True and continuous:  # Ties make the sum shorter, so only the data can tell.
+            n, drawn = n_x + n_y, min(n_x, n_y)
+            _check_steps(n, drawn, top=drawn * (2 * n - drawn - 1) // 2)
+
     def evaluate(self, arms: TwoArms, request: Request) -> Results:
         keys = sorted_keys(arms)
         found = placements(keys, arms.x.n)
@@ -120,11 +125,15 @@ def _exact_tail(groups: tuple[int, ...], n_x: int, alternative: Alternative) -> 
     return evidence[order], tail / tail[0]
 
 
+def _check_steps(n: int, drawn: int, top: int) -> None:
+    if n * drawn * top > _MOST_EXACT_STEPS:
+        raise InputError("wilcoxon: the arms are too large for `exact`; use `calibration: permutation`")
+
+
 def _subset_sums(scores: list[int], drawn: int) -> Floats:
     """How many subsets of `drawn` of the increasing scores have each sum."""
     top = sum(scores[-drawn:])
-    if len(scores) * drawn * top > _MOST_EXACT_STEPS:
-        raise InputError("wilcoxon: the arms are too large for `exact`; use `calibration: permutation`")
+    _check_steps(len(scores), drawn, top)
     ways = np.zeros((drawn + 1, top + 1))
     ways[0, 0] = 1
     for seen, score in enumerate(scores):

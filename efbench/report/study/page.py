@@ -45,6 +45,7 @@ def report_files(results: StudyResults) -> Files:
         "study.html",
         title=grid.plan.name,
         plan=grid.plan,
+        versions=results.versions,
         alpha=f"{grid.alpha:g}",
         extent=_extent(grid),
         findings=findings(grid),

@@ -1,34 +1,34 @@
 """Compute what a folder lacks, and store it as it arrives."""
 
 from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from itertools import count
-from math import ceil
+from functools import cached_property
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
 
 from efbench.errors import InputError
-from efbench.generate.plugin import Generated
-from efbench.methods.contract import Results
-from efbench.methods.plugin import PluginMethod
-from efbench.study.execution.engines import Engine, Here, Processes, WorkerDied, connect
+from efbench.machine import worker_count
+from efbench.study.execution.cluster import Cluster
+from efbench.study.execution.engines import Engine, Here, Processes
+from efbench.study.execution.failures import Doubts, Recovery, to_retry
 from efbench.study.execution.progress import Progress
 from efbench.study.execution.schedule import Schedule, WorkKind
-from efbench.study.execution.worker import Outcome, Task, columns_of
+from efbench.study.execution.worker import Blame, Outcome, Task, describe
 from efbench.study.spec.load import Workload
 from efbench.study.store.folder import REPLICATES_FOLDER
-from efbench.study.store.parquet import ReplicateWriter, Segment, SegmentValues
+from efbench.study.store.parquet import ReplicateWriter
 from efbench.study.store.replicates import Span, Store
+from efbench.waiting import waiting
 from efbench.words import notify
 
 MAX_JOBS = 1024
-_ROUND_SECONDS = 60.0
-"""joblib counts a cluster's workers once per call, so a long run calls it anew."""
 _ALONE_SECONDS = 1.0
 """A study that this process finishes in this time starts no workers, unless they were asked for."""
-_SPLIT = 32
+_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -43,123 +43,125 @@ class Resources:
 
 
 class Runner:
-    def __init__(self, workload: Workload, folder: Path, resources: Resources) -> None:
+    def __init__(
+        self, workload: Workload, folder: Path, resources: Resources, retry_failed: bool = False, trial: bool = False
+    ) -> None:
+        """A `trial` tries designs that the user did not ask for, so one in which every replicate fails is no error."""
         self.store = Store([folder], set_aside=True)
         self.schedule = Schedule(workload)
         self._writer = ReplicateWriter(folder / REPLICATES_FOLDER)
-        self._resources = resources
+        self._resources, self._retry_failed, self._trial = resources, retry_failed, trial
+        self._filled: dict[str, int] = {}
         self._compiled: set[WorkKind] = set()
-        self._deaths = 0
+        self._recovery = Recovery()
+        self._doubts: Doubts | None = None
         self._progress = Progress(0, shown=False)
+
+    def pending(self, wanted: list[Span]) -> list[Span]:
+        """What `fill` would compute: the missing, and the failures that it has not yet tried again."""
+        if self._trial:
+            return self.store.missing(wanted)
+        untried = (span._replace(start=max(span.start, self._filled.get(span.cell, 0))) for span in wanted)
+        again = to_retry(self.store, untried, self._retry_failed, self.schedule.workload.time_limit)
+        return [*again, *self.store.missing(wanted)]
 
     def fill(self, wanted: list[Span]) -> None:
         """Store all of `wanted`. What was computed is saved even if this raises."""
-        spans = self.store.missing(wanted)
+        spans = self.pending(wanted)
+        self._filled |= {span.cell: span.stop for span in wanted}
         if not spans:
             return
-        self.schedule.start(spans)
+        self._doubts = None if self._trial else Doubts(self.schedule.workload, self.store, wanted)
         self._progress = Progress(sum(span.size for span in spans), self._resources.progress)
         with ExitStack() as stack:
             stack.callback(self._progress.close)
             stack.callback(self._writer.flush)
-            address = self._resources.scheduler
-            engine = stack.enter_context(connect(address)) if address else self._local_engine(spans)
-            while self.schedule.queue:
-                self._round(engine, _ROUND_SECONDS)
+            if address := self._resources.scheduler:
+                self.schedule.start(spans)
+                self._work(Cluster(address))
+            else:
+                self._work_locally(spans)
+            for values in self._doubts.release() if self._doubts else ():
+                self._writer.add(values)
         self.store.refresh()
 
-    def _local_engine(self, spans: list[Span]) -> Engine:
-        """Plug-ins always run in a worker process, where a crash costs one replicate and not the run."""
-        trusted = all(self._built_in(span.cell, method) for span in spans for method in span.methods)
-        jobs = self._resources.jobs or available_cores()
-        if jobs == 1 and trusted:
-            return Here()
-        self._compile()
+    @cached_property
+    def _jobs(self) -> int:
+        return worker_count(self._resources.jobs)
+
+    def _work_locally(self, spans: list[Span]) -> None:
+        """Plug-ins always run in a worker process, where a crash costs one replicate, as does all that is timed."""
+        workload = self.schedule.workload
+        untimed = workload.time_limit is None
+        trusted = untimed and all(self._built_in(span.cell, method) for span in spans for method in span.methods)
+        if self._jobs == 1 and trusted:
+            self.schedule.start(spans)
+            self._work(Here())
+            return
+        firsts, rest = self._first_of_each_kind(spans)
+        self.schedule.start(firsts)
+        self._work(Here() if untimed else Processes(1))
+        self.schedule.start(rest)
         if self._resources.jobs is None and trusted:
-            self._round(Here(), _ALONE_SECONDS)
-        return Processes(jobs)
+            self._work(Here(), _ALONE_SECONDS)
+        self._work(Processes(self._jobs))
 
     def _built_in(self, cell: str, method: str) -> bool:
         workload = self.schedule.workload
-        return not (isinstance(workload.methods[method], PluginMethod) or isinstance(workload.designs[cell], Generated))
+        return not (workload.runs_plugin(cell, None) or workload.runs_plugin(cell, method))
 
-    def _compile(self) -> None:
-        """Run one replicate of each kind of work here, or every worker would compile the same kernels."""
-        firsts = []
-        for span in sorted(self.schedule.queue, key=lambda span: self.schedule.values(span.cell)):
-            for method in span.methods:
-                kind = self.schedule.kind(span.cell, method)
-                if kind not in self._compiled and self._built_in(span.cell, method):
-                    self._compiled.add(kind)
-                    firsts.append(Span(span.cell, (method,), span.start, span.start + 1))
-        for _, outcome in Here().run(enumerate(self.schedule.task_of([first]) for first in firsts)):
-            self._keep(outcome, workers=1)
-        self._writer.flush()
-        self.store.refresh()
-        self.schedule.start(self.store.missing(self.schedule.queue))
+    def _first_of_each_kind(self, spans: list[Span]) -> tuple[list[Span], list[Span]]:
+        """Replicates to run before the rest, or every worker would compile the same kernels."""
+        firsts: dict[Span, Span] = {}
+        for span in sorted(spans, key=lambda span: self.schedule.values(span.cell)):
+            kinds = {self.schedule.kind(span.cell, method): method for method in span.methods}
+            new = {
+                kind: key
+                for kind, key in kinds.items()
+                if kind not in self._compiled and self._built_in(span.cell, key)
+            }
+            if new:
+                self._compiled.update(new)
+                firsts[span] = Span(span.cell, tuple(new.values()), span.start, span.start + 1)
+        rest = [part for span in spans for part in (span.without(firsts[span]) if span in firsts else [span])]
+        return list(firsts.values()), rest
 
-    def _round(self, engine: Engine, seconds: float) -> None:
-        running: dict[int, Task] = {}
-        workers, end = engine.workers, monotonic() + seconds
+    def _work(self, engine: Engine, seconds: float = inf) -> None:
+        """Empty the schedule's queue, or take tasks from it for so many `seconds`."""
+        running: dict[Future[Outcome], Task] = {}
+        queue, end = self.schedule.queue, monotonic() + seconds
+        with closing(engine), waiting(lambda: self._under_way(engine) or engine.awaited()) as progressed:
+            try:
+                while running or (queue and monotonic() < end):
+                    capacity = engine.capacity
+                    while queue and len(running) < capacity and monotonic() < end:
+                        task = self.schedule.next_task()
+                        running[engine.submit(task)] = task
+                    # An endless wait would leave results unsaved, and cannot be interrupted on Windows.
+                    for future in wait(running, 0.2, FIRST_COMPLETED).done:
+                        self._keep(running.pop(future), future.result(), engine.workers)
+                        progressed()
+                    self._writer.flush_if_due()
+            except KeyboardInterrupt:
+                if steps := self._under_way(engine):
+                    notify(f"interrupted during {steps}")
+                raise
 
-        def feed() -> Iterator[tuple[int, Task]]:
-            for number in count():
-                # joblib hands out work however many results wait, so stop if storing falls behind.
-                if not self.schedule.queue or monotonic() > end or len(running) > 8 * workers:
-                    return
-                running[number] = task = self.schedule.next_task()
-                yield number, task
+    def _under_way(self, engine: Engine) -> str:
+        steps = engine.steps()
+        more = f"; and {len(steps) - _NAMED} more" if len(steps) > _NAMED else ""
+        return "; ".join(describe(step, self.schedule.workload) for step in steps[:_NAMED]) + more
 
-        try:
-            with closing(engine.run(feed())) as outcomes:
-                for number, outcome in outcomes:
-                    del running[number]
-                    self._keep(outcome, workers)
-                    self.schedule.queue.extendleft(reversed(outcome.left))
-        except WorkerDied:
-            notify("a worker died; its replicates are run again")
-            self._writer.flush()
-            self._recover(engine, list(running.values()))
-
-    def _recover(self, engine: Engine, lost: list[Task]) -> None:
-        """A first death may be an accident. After that, look for a replicate that causes them."""
-        for task in lost:
-            if self._deaths:
-                for part in _split(task.spans):
-                    self._isolate(engine, part)
-            else:
-                self.schedule.queue.extendleft(reversed(task.spans))
-        self._deaths += 1
-
-    def _isolate(self, engine: Engine, spans: list[Span], deaths: int = 0) -> None:
-        """Run `spans` with nothing else, narrowing down to a test that kills its worker twice on its own."""
-        try:
-            while spans:
-                ((_, outcome),) = engine.run([(0, self.schedule.task_of(spans))])
-                self._keep(outcome, workers=1)
-                spans = outcome.left
-        except WorkerDied as death:
-            if sum(span.size for span in spans) > 1:
-                for part in _split(spans):
-                    self._isolate(engine, part)
-            elif not deaths:
-                self._check_alive(engine)
-                self._isolate(engine, spans, deaths=1)
-            else:
-                self._keep(_failure(spans[0], f"the worker process died each time: {death}"), workers=1)
-                self._writer.flush()
-
-    def _check_alive(self, engine: Engine) -> None:
-        """Workers that cannot even start must not get replicates recorded as failed."""
-        try:
-            list(engine.run([(0, self.schedule.task_of([]))]))
-        except WorkerDied as death:
-            raise OSError(f"workers die even without work: {death}") from None
-
-    def _keep(self, outcome: Outcome, workers: int) -> None:
+    def _keep(self, task: Task, outcome: Outcome, workers: int) -> None:
+        if loss := outcome.loss:
+            outcome = self._recovery.after(task, loss)
+            place = f" on {describe(loss.step, task.workload)}" if loss.step else ""
+            event = "the time limit passed" if loss.blame is Blame.TIME else f"a worker died ({loss.cause})"
+            notify(f"{event}{place}; {'that is a failure' if outcome.computed else 'it is run again'}")
+        self.schedule.queue.extendleft(reversed(outcome.left))
         for computed in outcome.computed:
-            self._writer.add(computed)
-        self._writer.flush_if_due()
+            for values in self._doubts.pass_on(computed) if self._doubts else [computed]:
+                self._writer.add(values)
         self.schedule.learn(outcome)
         self._progress.advance(
             sum(computed.segment.size for computed in outcome.computed), self.schedule.seconds_left() / workers
@@ -171,22 +173,4 @@ def scratch_runner(workload: Workload, resources: Resources) -> Iterator[Runner]
     """A runner whose results are thrown away afterwards."""
     with TemporaryDirectory(prefix="efbench-") as folder:
         Path(folder, REPLICATES_FOLDER).mkdir()
-        yield Runner(workload, Path(folder), resources)
-
-
-def available_cores() -> int:
-    """Within this process's CPU affinity and its container's quota."""
-    from joblib import cpu_count
-
-    return int(cpu_count())
-
-
-def _split(spans: list[Span]) -> list[list[Span]]:
-    step = ceil(sum(span.size for span in spans) / _SPLIT)
-    singles = (span._replace(methods=(method,)) for span in spans for method in span.methods)
-    return [[part] for single in singles for part in single.cut(step)]
-
-
-def _failure(span: Span, reason: str) -> Outcome:
-    segment = Segment(span.cell, span.methods[0], span.start, span.stop, pooled=False, timed=0, seconds=0.0)
-    return Outcome([SegmentValues(segment, columns_of(Results.failure(reason)))])
+        yield Runner(workload, Path(folder), resources, trial=True)

@@ -3,7 +3,9 @@
 from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from math import log, sqrt
+from uuid import uuid4
 
 from efbench.data.sample import Censoring
 from efbench.generate.design import Design
@@ -27,11 +29,10 @@ def size_band(design: Design) -> int:
 
 
 class Schedule:
-    """joblib takes tasks from it in another thread, so only a deque's atomic steps change the queue."""
-
     def __init__(self, workload: Workload) -> None:
         self.workload = workload
         self.queue: deque[Span] = deque()
+        self._crew = uuid4().hex
         self._measured: Costs = {}
         self._per_value: dict[WorkKind | CostClass, float] = {}
         self._values_left: Counter[CostClass] = Counter()
@@ -85,7 +86,15 @@ class Schedule:
         designs = {cell: self.workload.designs[cell] for cell, _ in pairs}
         methods = {method: self.workload.methods[method] for _, method in pairs}
         expected = {pair: cost for pair in pairs if (cost := self.cost(*pair))}
-        return Task(replace(self.workload, designs=designs, methods=methods), spans, expected)
+        names = {cell: self.workload.cell_name(cell) for cell in designs}
+        workload = replace(self.workload, designs=designs, methods=methods, names=names)
+        return Task(workload, spans, expected, self._crew if self._has_plugins else "")
+
+    @cached_property
+    def _has_plugins(self) -> bool:
+        workload = self.workload
+        generated = any(workload.runs_plugin(cell, None) for cell in workload.designs)
+        return generated or any(workload.runs_plugin("", method) for method in workload.methods)
 
     def next_task(self) -> Task:
         spans, seconds, tests = [], TASK_SECONDS, _MOST_TESTS

@@ -16,6 +16,7 @@ from efbench.study.plan import Cell, Plan, resolved_level, shard_range
 from efbench.study.store.parquet import FLOATS
 from efbench.study.store.reader import Reader, long_form, whole_cells
 from efbench.study.store.replicates import READ_REPLICATES, Span, Store
+from efbench.words import joined
 
 _LISTED = 5
 
@@ -138,7 +139,19 @@ class StudyResults:
                 f"The numbers of draws and permutations were chosen for alpha {resolved_level(self.plan.alpha):g}. "
                 f"At {self.alpha:g} the tests that use them stay valid, but lose some power to their coarser p-values."
             )
+        if mixed := [f"{name} {joined(found)}" for name, found in self.versions.items() if len(found) > 1]:
+            notes.append(
+                f"These results mix different versions or processors: {'; '.join(mixed)}. They are valid, but one "
+                "machine would not repeat them digit for digit. For that, run the study into a new folder."
+            )
         return notes
+
+    @cached_property
+    def versions(self) -> dict[str, list[str]]:
+        """By library, and for the system and the processor, each version that computed some of the results."""
+        origins = self.store.origins(whole_cells(self.plan)) or [self.plan.versions]
+        names = dict.fromkeys(name for origin in origins for name in origin)
+        return {name: sorted({origin[name] for origin in origins if name in origin}) for name in names}
 
     def _missing_note(self) -> str:
         labels = {method.key: method.label for method in self.plan.methods}

@@ -85,6 +85,9 @@ class StudySpec(Spec):
     methods: list[Any] = Field(min_length=1)
     baseline: str | None = Field(default=None, description="The label to compare with; by default, the first method.")
     published: Published | None = None
+    time_limit: Annotated[float, Field(gt=0, allow_inf_nan=False), NUMERIC] | None = Field(
+        default=None, description="Seconds that a method may take on one replicate before that counts as its failure."
+    )
 
     @model_validator(mode="after")
     def _one_length(self) -> Self:

@@ -15,6 +15,7 @@ from efbench.estimands.contract import ESTIMANDS
 from efbench.estimands.hypothesis import Hypothesis
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.generate.design import Design
+from efbench.generate.plugin import Generated
 from efbench.methods.contract import Alternative, Method
 from efbench.methods.plugin import PluginMethod
 from efbench.options import Options
@@ -90,12 +91,13 @@ def _default(field: FieldInfo) -> Any:
 
 def cell_key(design: Design, seed: int) -> str:
     # The letter keeps a spreadsheet from reading a key as a number.
-    return "c" + _digest([DATA_REVISION, seed, design.definition()])
+    return "c" + _digest([DATA_REVISION, seed, design.definition()]) + _modules(design)
 
 
 def method_key(method: Method, alternative: Alternative, alpha: float, hypothesis: Hypothesis) -> str:
     options = _without_new_defaults(method, method.model_dump(mode="json"))
-    return "f" + _digest([method.name, method.revision, options, alternative, alpha, *_question(method, hypothesis)])
+    definition = [method.name, method.revision, options, alternative, alpha, *_question(method, hypothesis)]
+    return "f" + _digest(definition) + _modules(method)
 
 
 def _question(method: Method, hypothesis: Hypothesis) -> list[Any]:
@@ -105,8 +107,14 @@ def _question(method: Method, hypothesis: Hypothesis) -> list[Any]:
     return truth if hypothesis.margin is None else [*truth, hypothesis.margin]
 
 
+def _modules(part: Design | Method) -> str:
+    """Editing a module that a plug-in imports makes its results stale, and leaves its random numbers as they were."""
+    revision = part.plugin.modules_revision if isinstance(part, Generated | PluginMethod) else ""
+    return revision and f"-{revision}"
+
+
 def stream(key: str) -> int:
-    return int(key, 16)
+    return int(key.partition("-")[0], 16)
 
 
 def method_seeds(cell: str, method: str, start: int, stop: int) -> Seeds:

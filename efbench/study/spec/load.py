@@ -4,7 +4,7 @@ import inspect
 import json
 import platform
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -21,8 +21,10 @@ from efbench.estimands.precedence import PRECEDENCE
 from efbench.generate.design import Design, TwoLaws
 from efbench.generate.family import Family
 from efbench.generate.outline import outline
+from efbench.generate.plugin import Generated
 from efbench.io.document import Document, read_text
 from efbench.methods.contract import Alternative, Method
+from efbench.methods.plugin import PluginMethod
 from efbench.methods.registry import check_takes
 from efbench.plugins import load_plugins
 from efbench.study.plan import Cell, MethodPlan, Outline, Plan, ScenarioPlan, resolved_level
@@ -36,6 +38,7 @@ from efbench.study.spec.nulls import Boundary
 from efbench.study.spec.published import with_published
 from efbench.study.spec.scenarios import Point, Scenario
 from efbench.version import __version__
+from efbench.words import readable
 
 StudySource = str | Path | Mapping[str, Any]
 Paths = Iterable[str | Path] | str | Path
@@ -50,6 +53,16 @@ class Workload:
     alternative: Alternative
     alpha: float
     hypothesis: Hypothesis
+    time_limit: float | None = None
+    names: dict[str, str] = field(default_factory=dict)
+    """Of the study's own cells, for messages."""
+
+    def cell_name(self, cell: str) -> str:
+        return self.names.get(cell) or f"a trial of {self.designs[cell].n_x} and {self.designs[cell].n_y} observations"
+
+    def runs_plugin(self, cell: str, method: str | None) -> bool:
+        """Whether the method is a plug-in; or, given none, whether the cell's data come from one."""
+        return isinstance(self.methods[method] if method else self.designs[cell], PluginMethod | Generated)
 
 
 @dataclass(frozen=True)
@@ -91,11 +104,11 @@ def resolve(document: Document, reps: int | None = None, smooth: bool = False) -
     )
     for scenario in scenarios:
         points = list(scenario.points(Boundary(hypothesis, spec.alternative), smooth))
-        _check_methods(entries, scenario, points, document)
+        _check_methods(entries, scenario, points, document, spec.alternative)
         builder.add(scenario.name, points)
     methods = [_method_plan(entry, method_key(entry.method, spec.alternative, alpha, hypothesis)) for entry in entries]
     plan = Plan(
-        name=spec.name or document.path.stem,
+        name=spec.name or readable(document.path.stem),
         description=spec.description,
         seed=spec.seed,
         alpha=spec.alpha,
@@ -106,13 +119,14 @@ def resolve(document: Document, reps: int | None = None, smooth: bool = False) -
         methods=methods,
         curves={key: _curve(law, x) for (law, x), key in builder.curves.items()},
         published_source=spec.published.source if spec.published else None,
-        source=str(document.path.resolve()),
+        source=readable(str(document.path.resolve())),
         text=document.text,
         versions=_versions(),
         hypothesis=hypothesis,
     )
     by_key = {planned.key: entry.method for planned, entry in zip(methods, entries, strict=True)}
-    workload = Workload(builder.designs, by_key, spec.alternative, alpha, hypothesis)
+    names = {cell.key: f"cell {number} ({cell.describe()})" for number, cell in reversed([*enumerate(plan.cells, 1)])}
+    workload = Workload(builder.designs, by_key, spec.alternative, alpha, hypothesis, spec.time_limit, names)
     return Study(plan, workload, None if reps else spec.precision)
 
 
@@ -153,15 +167,19 @@ def _read_scenarios(document: Document, spec: StudySpec) -> list[Scenario]:
 
 def _describe(scenario: Scenario, study: Document) -> ScenarioPlan:
     own = scenario.document
-    file = (None, None) if own is study else (own.text, str(own.path.resolve()))
+    file = (None, None) if own is study else (own.text, readable(str(own.path.resolve())))
     return ScenarioPlan(scenario.name, scenario.spec.description, scenario.axes(), *file)
 
 
-def _check_methods(entries: list[ListedMethod], scenario: Scenario, points: list[Point], study: Document) -> None:
-    for kinds in {point.design.kinds for point in points}:
+def _check_methods(
+    entries: list[ListedMethod], scenario: Scenario, points: list[Point], study: Document, side: Alternative
+) -> None:
+    designs = [point.design for point in points]
+    for kinds, n_x, n_y, continuous in dict.fromkeys((d.kinds, d.n_x, d.n_y, d.continuous) for d in designs):
         for entry in entries:
             try:
                 check_takes(entry.method, kinds)
+                entry.method.check_design(n_x, n_y, continuous, side)
             except InputError as error:
                 raise study.error(entry.place, f"in the scenario {scenario.name!r}, {error}") from None
 

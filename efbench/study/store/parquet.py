@@ -1,6 +1,7 @@
 """One Parquet file of replicates. Its footer lists its segments, and its name holds its checksum."""
 
 import json
+import os
 import re
 import time
 import uuid
@@ -54,6 +55,10 @@ class Segment(NamedTuple):
     timed: int
     """How many of them `seconds` covers: a process's first call, which may compile, is left out."""
     seconds: float
+    failures: bool = True
+    """Some of them may have failed."""
+    origin: str = ""
+    """The versions and the processor that computed them, as JSON. Release 0.1.0 did not record it."""
 
     @property
     def size(self) -> int:
@@ -91,12 +96,15 @@ def read_segments(path: Path) -> list[Segment] | None:
         return None
     footer = json.loads(pq.read_metadata(pa.BufferReader(content)).metadata[_FOOTER_KEY])
     check_format(footer["format"], path)
-    return [Segment(*fields) for fields in footer["segments"]]
+    if "origins" not in footer:
+        return [Segment(*fields) for fields in footer["segments"]]
+    origins = [json.dumps(origin) for origin in footer["origins"]]
+    return [Segment._make([*fields, origins[number]]) for *fields, number in footer["segments"]]
 
 
 def read_columns(path: Path, names: list[str]) -> Columns:
     """Those of `names` that hold anything."""
-    with pq.ParquetFile(path) as file:
+    with pa.OSFile(os.fsencode(path)) as source, pq.ParquetFile(source) as file:  # bytes, whatever the locale
         table = file.read(names, use_threads=False)
     return {name: table[name].to_numpy() for name in names if table[name].null_count < table.num_rows}
 
@@ -147,10 +155,11 @@ def _joined(segments: list[Segment]) -> list[Segment]:
     joined = segments[:1]
     for segment in segments[1:]:
         last = joined[-1]
-        if (last.cell, last.method, last.stop) == (segment.cell, segment.method, segment.start):
+        if (last[:2], last.stop, last.origin) == (segment[:2], segment.start, segment.origin):
             timed, seconds = last.timed + segment.timed, last.seconds + segment.seconds
+            pooled, failures = last.pooled or segment.pooled, last.failures or segment.failures
             joined[-1] = last._replace(
-                stop=segment.stop, pooled=last.pooled or segment.pooled, timed=timed, seconds=seconds
+                stop=segment.stop, pooled=pooled, timed=timed, seconds=seconds, failures=failures
             )
         else:
             joined.append(segment)
@@ -174,5 +183,11 @@ def _encode(values: Any, segments: list[Segment]) -> Any:
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(sink, _SCHEMA, **_ENCODING) as writer:
         writer.write_table(pa.table([*labels, replicates, *values.columns], schema=_SCHEMA))
-        writer.add_key_value_metadata({_FOOTER_KEY: json.dumps({"format": FORMAT, "segments": segments})})
+        writer.add_key_value_metadata({_FOOTER_KEY: _footer(segments)})
     return sink.getvalue()
+
+
+def _footer(segments: list[Segment]) -> str:
+    numbers = {origin: number for number, origin in enumerate(dict.fromkeys(segment.origin for segment in segments))}
+    listed = [(*segment[:-1], numbers[segment.origin]) for segment in segments]
+    return json.dumps({"format": FORMAT, "origins": list(map(json.loads, numbers)), "segments": listed})

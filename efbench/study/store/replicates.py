@@ -1,5 +1,6 @@
 """The replicates in one or more results folders: which are there, and their values."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from efbench.study.store.folder import REPLICATES_FOLDER, set_aside
+from efbench.methods.contract import Status
+from efbench.study.store.folder import REPLICATES_FOLDER, load_plan, set_aside
 from efbench.study.store.parquet import Columns, Segment, read_columns, read_segments, replicate_files, writer_of
 from efbench.words import notify
 
@@ -37,6 +39,16 @@ class Span(NamedTuple):
         """At each multiple of `step`."""
         for start in range(self.start - self.start % step, self.stop, step):
             yield self._replace(start=max(start, self.start), stop=min(start + step, self.stop))
+
+    def without(self, part: "Span") -> list["Span"]:
+        """What is left of it."""
+        shared = tuple(method for method in self.methods if method in part.methods)
+        if part.cell != self.cell or not shared or part.stop <= self.start or self.stop <= part.start:
+            return [self]
+        others = tuple(method for method in self.methods if method not in shared)
+        start, stop = max(self.start, part.start), min(self.stop, part.stop)
+        parts = self._replace(stop=start), Span(self.cell, others, start, stop), self._replace(start=stop)
+        return [left for left in parts if left.size]
 
 
 class _Location(NamedTuple):
@@ -128,7 +140,7 @@ class Store:
         yield from self._read(cuts, names)
 
     def _read(self, spans: list[Span], names: Sequence[str]) -> list[SpanValues]:
-        """Open each file once for all the spans. A replicate stored twice is the same both times."""
+        """Open each file once for all the spans."""
         reads, copies = [], defaultdict(list)
         for span in spans:
             stored = SpanValues.empty(span)
@@ -139,11 +151,40 @@ class Store:
                     if start < stop:
                         source = slice(row + start - segment.start, row + stop - segment.start)
                         copies[file].append((source, stored, (position, slice(start - span.start, stop - span.start))))
-        for file, places in copies.items():
-            for name, values in _read_growing(file, list(dict.fromkeys(["status", *names]))).items():
-                for source, stored, target in places:
-                    stored[name][target] = values[source]
+        # A failure that was tried again is read after the one that release 0.1.0 stored.
+        for file in sorted(copies, key=lambda file: bool(self._files[file][0].origin)):
+            columns = _read_growing(file, list(dict.fromkeys(["status", *names])))
+            for source, stored, target in copies[file]:
+                _take(columns, source, stored, target)
         return reads
+
+    def origins(self, wanted: Iterable[Span]) -> list[dict[str, str]]:
+        """The distinct sets of versions, with the processor, that computed `wanted`."""
+        found = {
+            segment.origin or file.parents[1]
+            for span in wanted
+            for method in span.methods
+            for segment, file, _ in self._index.get((span.cell, method), ())
+            if segment.start < span.stop
+        }
+        # For release 0.1.0 the folder's plan is all that there is to go by.
+        return [load_plan(key).versions if isinstance(key, Path) else json.loads(key) for key in sorted(found, key=str)]
+
+    @property
+    def has_origins(self) -> bool:
+        return all(segment.origin for segments in self._files.values() for segment in segments)
+
+
+def _take(columns: Columns, source: slice, stored: SpanValues, target: tuple[int, slice]) -> None:
+    """Of a replicate's copies, one that failed gives way to the next. Copies that did not fail are interchangeable."""
+    held = stored["status"][target]
+    if held.max() == ABSENT:
+        for name, values in columns.items():
+            stored[name][target] = values[source]
+        return
+    rows = (held == ABSENT) | (held == Status.FAILED)
+    for name in stored.columns.keys() | columns.keys():
+        stored[name][target][rows] = columns[name][source][rows] if name in columns else _blank(name, (1,))
 
 
 def _read_growing(file: Path, names: list[str]) -> Columns:

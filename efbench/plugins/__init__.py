@@ -3,7 +3,6 @@
 import ast
 import hashlib
 import inspect
-import linecache
 import pickle
 import sys
 import threading
@@ -12,7 +11,7 @@ import uuid
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from importlib.util import decode_source
 from os import PathLike
 from pathlib import Path
@@ -22,6 +21,11 @@ from typing import Any
 import cloudpickle
 
 from efbench.errors import InputError
+from efbench.faults import cause
+from efbench.plugins import modules
+from efbench.plugins.guard import BLAMED, guarded
+from efbench.plugins.modules import Imports
+from efbench.words import notify
 
 ENTRY_POINT_GROUP = "efbench.plugins"
 
@@ -43,16 +47,34 @@ class Plugin:
     """What its decorator was given."""
     source: Source | None = None
     """The plug-in file that defined it, if one did."""
+    found: Imports | None = None
+    """Its imports, if they were settled when its file was loaded or when it was sent to this process."""
+
+    @cached_property
+    def imports(self) -> Imports:
+        if self.found is not None:
+            return self.found
+        home = getattr(self.function, "__module__", None) or ""
+        package = home.partition(".")[0]
+        names = {home, *modules.needed_by((self.function, self.settings))}
+        return modules.follow(names, {}, package if package in _offered else "")
+
+    @cached_property
+    def modules_revision(self) -> str:
+        """A hash of the user's other modules that it imports; empty if there are none."""
+        home = None if self.source else getattr(self.function, "__module__", None)
+        code = [(module.name, module.code) for module in self.imports.modules if module.code and module.name != home]
+        return _digest(repr(code).encode())[:8] if code else ""
 
     @property
     def revision(self) -> str:
-        """A hash that changes whenever the function's results may."""
+        """A hash that changes whenever the function's own code does."""
         own = getattr(self.function, "__name__", "")
         if self.source:
             return _digest(_relevant_code(self.source.text, own).encode())
         try:
-            pickled = cloudpickle.dumps((self.function, self.settings))
-        except (TypeError, pickle.PicklingError):
+            pickled = self._pickled()
+        except InputError:
             return uuid.uuid4().hex[:16]
         # A function of an importable module is pickled by name alone.
         module = inspect.getmodule(self.function)
@@ -63,14 +85,22 @@ class Plugin:
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self.source:
-            return _from_source, (self.source, self.kind, self.name)
-        return _from_pickle, (self.kind, self.name, cloudpickle.dumps((self.function, self.settings)))
+            return _from_source, (self.source, self.imports, self.kind, self.name)
+        return _from_pickle, (self.imports, self.kind, self.name, self._pickled())
+
+    def _pickled(self) -> bytes:
+        try:
+            return bytes(cloudpickle.dumps((self.function, self.settings)))
+        except (TypeError, pickle.PicklingError) as error:
+            raise InputError(f"the plug-in {self.name} cannot be sent to a worker process: {error}") from None
 
 
 _registered: dict[tuple[str, str], Plugin] = {}
 _defined: list[Plugin] = []
 """What the file being run has registered so far."""
 _running = threading.RLock()
+_offered: set[str] = set()
+"""The installed packages that offer plug-ins. Their modules count as their plug-ins' own."""
 
 
 def register(kind: str, function: Callable[..., Any], name: str | None = None, **settings: Any) -> Plugin:
@@ -89,10 +119,11 @@ def plugins_of(kind: str) -> dict[str, Plugin]:
 def load_plugins(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> list[Plugin]:
     """Run Python files and return the plug-ins that they define. Loading a file again takes up its changes."""
     loaded: dict[tuple[str, str], Plugin] = {}
+    _registered.update({key: replace(plugin) for key, plugin in _registered.items()})  # forgets what was cached
     for path in [paths] if isinstance(paths, str | PathLike) else paths:
         source = _read(Path(path))
         with _running:
-            found = _run(source)
+            found = _load(source)
         if not found:
             raise InputError(f"{path} defines no plug-in; mark a function with @efbench.method or @efbench.generator")
         for plugin in found:
@@ -122,17 +153,31 @@ def _read(path: Path) -> Source:
         raise InputError(f"{path} is not Python source: {error}") from None
 
 
+def _load(source: Source) -> list[Plugin]:
+    modules.import_from(Path(source.filename).parent)
+    before, plugins = set(sys.modules), []
+    for plugin in _run(source):
+        names = modules.imported_by(_relevant_code(source.text, getattr(plugin.function, "__name__", "")))
+        found = modules.follow(names, vars(sys.modules[_module_name(source)]))
+        modules.note_imported(module for module in found.modules if module.name not in before)
+        plugins.append(replace(plugin, found=found))
+    return plugins
+
+
+def _module_name(source: Source) -> str:
+    return f"efbench_plugin_{_digest(source.text.encode())}"
+
+
 def _run(source: Source) -> list[Plugin]:
-    module = ModuleType(f"efbench_plugin_{_digest(source.text.encode())}")
+    module = ModuleType(_module_name(source))
     module.__file__ = source.filename
     sys.modules[module.__name__] = module
-    # Tracebacks then show the lines even where the file is not.
-    linecache.cache[source.filename] = (len(source.text), None, source.text.splitlines(True), source.filename)
     _defined.clear()
     try:
-        exec(compile(source.text, source.filename, "exec"), vars(module))
+        with guarded(source.filename):
+            modules.run_source(module, source.filename, source.text)
     except (Exception, SystemExit) as error:
-        raise InputError(_describe(error, source.filename)) from None
+        raise InputError(_describe(error, source.filename)) from error
     return [replace(plugin, source=source) for plugin in _defined]
 
 
@@ -141,19 +186,38 @@ def _describe(error: BaseException, filename: str) -> str:
         return f"{filename}, line {error.lineno}: {error.msg}"
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == filename]
     place = f"{filename}, line {lines[-1]}" if lines else filename
-    return f"{place}: {error}" if isinstance(error, InputError) else f"{place}: {type(error).__name__}: {error}"
+    return f"{place}: {error if isinstance(error, InputError) else cause(error)}"
 
 
-_run_once = cache(_run)
+def fault_in_plugin(error: BaseException) -> str | None:
+    """The error in one line, with its place, if it arose in a plug-in."""
+    files = set()
+    for plugin in _registered.values():
+        code = getattr(plugin.function, "__code__", None)
+        files |= {plugin.source and plugin.source.filename, code and code.co_filename}
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in files]
+    if frames:
+        return _describe(error, frames[-1].filename)
+    return f"the plug-in {name}: {cause(error)}" if (name := getattr(error, BLAMED, None)) else None
 
 
-def _from_source(source: Source, kind: str, name: str) -> Plugin:
+@cache
+def _run_carried(source: Source, imports: Imports) -> list[Plugin]:
+    modules.provide(imports.modules)
+    return [replace(plugin, found=imports) for plugin in _run(source)]
+
+
+def _from_source(source: Source, imports: Imports, kind: str, name: str) -> Plugin:
     with _running:
-        return _keep(next(plugin for plugin in _run_once(source) if (plugin.kind, plugin.name) == (kind, name)))
+        defined = _run_carried(source, imports)
+    return _keep(next(plugin for plugin in defined if (plugin.kind, plugin.name) == (kind, name)))
 
 
-def _from_pickle(kind: str, name: str, pickled: bytes) -> Plugin:
-    return _keep(Plugin(kind, name, *pickle.loads(pickled)))
+def _from_pickle(imports: Imports, kind: str, name: str, pickled: bytes) -> Plugin:
+    modules.provide(imports.modules)
+    with guarded(name):
+        function, settings = pickle.loads(pickled)
+    return _keep(Plugin(kind, name, function, settings, found=imports))
 
 
 @cache
@@ -164,9 +228,11 @@ def _load_entry_points() -> None:
     own = dict(_registered)
     for entry in entry_points(group=ENTRY_POINT_GROUP):
         try:
-            entry.load()
-        except Exception as error:
-            print(f"efbench: the installed plug-in {entry.name!r} failed to load: {error!r}", file=sys.stderr)
+            _offered.add(entry.module.partition(".")[0])
+            with guarded(entry.name):
+                entry.load()
+        except (Exception, SystemExit) as error:
+            notify(f"the installed plug-in {entry.name!r} failed to load: {error!r}")
     _registered.update(own)
 
 
