@@ -41,7 +41,7 @@ def check(study: StudyArgument, reps: Reps = None, plugin: Plugins = None) -> No
 def _cautions(study: "Study") -> list[str]:
     from efbench.study.planning.events import events_of
 
-    trials = ((cell, events_of(study.workload.designs[cell.key])) for cell in study.plan.cells)
+    trials = ((cell, events_of(study.workload.designs[cell.key])) for cell in study.plan.cells if not cell.added)
     short = (f"In {cell.describe()}: {events.shortfall}." for cell, events in trials if events and events.out_of_reach)
     return [line for line in (study.plan.ties_caution, next(short, None)) if line]
 

@@ -85,14 +85,18 @@ def _uncensored(sample: Sample) -> tuple[Floats, Floats]:
 
 
 def _smoothed(values: Floats, mass: Floats, observed: int) -> tuple[Floats, Floats]:
-    """A normal kernel estimate with Silverman's bandwidth, shrunk to keep the mean and the variance."""
+    """A normal kernel estimate, shrunk to have the pilot's mean and its unbiased variance.
+
+    The bandwidth is Terrell's, the widest that the spread allows, since chance clusters act like ties and would
+    make a rank test look stronger than it is. Only far outliers are kept from widening it.
+    """
     if values.size < 2:
         raise ValueError("a pilot needs two different values, besides 0, to be smoothed; give it `smooth: false`")
     mean, reached = mass @ values, np.cumsum(mass)
     sd = np.sqrt(mass @ (values - mean) ** 2)
     first, third = values[np.searchsorted(reached, [0.25, 0.75])]
-    width = 0.9 * min(sd, (third - first) / 1.34 or sd) * observed**-0.2
-    shrink = sd / np.hypot(sd, width)
+    width = 1.144 * min(sd, 1.5 * (third - first) or sd) * observed**-0.2
+    shrink = sd / np.hypot(sd, width) * np.sqrt(observed / max(observed - 1, 1))
     # Close values are merged, so that a large pilot costs no more than a small one.
     _, group = np.unique(np.floor((values - values[0]) / (width / 4)), return_inverse=True)
     group = group * _CENTRES // max(group[-1] + 1, _CENTRES)

@@ -94,7 +94,7 @@ class MethodPlan:
     permutation_only: bool
     revision: str = "1"
     own_null: str | None = None
-    """The null that it is built to test when there is no margin, in words; None if that is not known."""
+    """The null that it is built to test when the study has no margin, in words; None if that is not known."""
     takes_margin: bool = False
     judged_as_estimator: bool = False
     """Set for any method with an estimand. Format 1 lacks it, and stored the truth of the precedence alone."""

@@ -103,6 +103,15 @@ def test_unequal_spread_is_a_null_in_which_wilcoxon_is_marked(tmp_path):
     assert run(tmp_path, study + "estimand: distribution").summary.is_null.tolist() == ([True] * 3 + [False] * 3) * 2
 
 
+def test_a_null_that_censoring_hides_is_explained(tmp_path):
+    study = "scenarios: [{n: 200, x: {family: normal}, y: {scale: 4}, censoring: {type: right, at: -0.5}}]"
+    study += "\nmethods: [km-precedence]\nreps: 200"
+    assert "Give the study a `horizon`" in said(run(tmp_path, study))
+    rows = run(tmp_path, study + "\nhorizon: -0.5").summary
+    assert not rows.is_null.iloc[-1]
+    assert rows.truth.tolist() == pytest.approx(rows.true_value.tolist())
+
+
 def test_a_matched_null_keeps_the_unequal_spread():
     cells = load(NORMAL, {"shift": [0, 1], "scale": 3}).plan.cells
     assert [(cell.is_null, cell.null) for cell in cells] == [(True, cells[0].key), (False, cells[0].key)]
@@ -284,7 +293,6 @@ def test_non_inferiority_by_cox_has_the_analytic_power(tmp_path):
         tmp_path, f"reps: 100000{NON_INFERIORITY}{TRIAL.replace('[1, 1.3]', '[0.9, 1, 1.1, 1.3]')}methods: [cox]"
     ).summary
     analytic = ndtr(np.log(1.3 / rows["y.hazard_ratio"]) * np.sqrt(480) / 2 - ndtri(0.975))
-    print(rows[["y.hazard_ratio", "rejection_rate", "rejection_mcse"]].assign(analytic=analytic))
     assert (abs(rows.rejection_rate - analytic) < 3 * rows.rejection_mcse + np.where(rows.is_null, 0, 0.005)).all()
 
 
@@ -300,6 +308,5 @@ def test_cox_and_rmst_cover(tmp_path):
     methods: [cox, rmst, {method: rmst, horizon: 12}]
     """
     rows = run(tmp_path, study).summary
-    print(rows.groupby("method").coverage.agg(["min", "max"]))
     assert not rows.failed.any()
     assert rows.coverage.between(0.94, 0.96).all()

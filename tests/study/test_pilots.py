@@ -12,7 +12,7 @@ from efbench.report.study.terminal import format_results
 from efbench.study.spec.load import load_study
 from tests.study.studies import run, write
 
-VOLUMES = "volume\n913\n145\n477\n321\n"
+VOLUMES = "volume\n913\n145\n477\n321\n337\n370\n"
 BMT = f"file: '{locate('bmt')}', column: t1, event: d1, group: group, arm: ALL"
 
 
@@ -34,8 +34,10 @@ def test_broken_ties_are_not_power(tmp_path):
     assert nil["n_x"] is None
     assert "cannot be reached" in nil["note"]
     # Wilcoxon's test on normal logarithms with the pilot's variance
-    normal = 2 * (1.96 + 0.8416) ** 2 * np.log([913, 145, 477, 321]).var() / np.log(0.9) ** 2 * np.pi / 3
-    assert real["n_x"] == pytest.approx(normal, rel=0.25)
+    normal = (
+        2 * (1.96 + 0.8416) ** 2 * np.log([913, 145, 477, 321, 337, 370]).var(ddof=1) / np.log(0.9) ** 2 * np.pi / 3
+    )
+    assert real["n_x"] == pytest.approx(normal, rel=0.15)
 
 
 def test_a_run_says_when_it_breaks_ties(tmp_path):
@@ -62,7 +64,7 @@ def test_smoothing_keeps_the_mean_and_the_variance(tmp_path, values):
     smooth = law(study(tmp_path, "smooth: true", pilot="\n".join(["volume", *map(str, values)])))
     assert not smooth.has_atoms
     assert mean_of(smooth) == pytest.approx(np.mean(values), abs=1e-3)
-    assert smooth.quantile((np.arange(10**6) + 0.5) / 10**6).var() == pytest.approx(np.var(values), rel=5e-3)
+    assert smooth.quantile((np.arange(10**6) + 0.5) / 10**6).var() == pytest.approx(np.var(values, ddof=1), rel=5e-3)
     assert stats.kstest(smooth.draw(np.random.default_rng(1), (5000,)), smooth.cdf).pvalue > 0.001
 
 

@@ -95,16 +95,29 @@ def _excess(grid: Grid, method: int) -> str:
     text = f"It rejects a true null too often in {len(inflated):,} of {counted(len(grid.nulls), 'null cell')}: up to "
     text += f"{size[worst]:.3f} (error {grid['rejection_mcse'][worst, method]:.3f}) for a nominal {grid.alpha:g}, at "
     text += f"{grid.name(worst)}."
-    plan = grid.plan.methods[method]
-    elsewhere = plan.own_null not in (None, grid.plan.hypothesis.in_words("two-sided"))
-    if elsewhere and grid.plan.hypothesis.margin is None and not grid.cells[worst].is_plain_null:
-        text += f" The study's null holds there, but this test is built for another: that {plan.own_null}."
+    text += _tests_another_null(grid, method, worst)
     adjusted = grid["adjusted_power"][:, method]
     rows = grid.effects[marked[grid.effects] & ~np.isnan(adjusted[grid.effects])]
     if len(rows):
         text += f" Its power in the matching alternatives (marked †) averages {size[rows].mean():.3f}, and "
         text += f"{adjusted[rows].mean():.3f} once the size is brought to {grid.alpha:g}."
     return text
+
+
+def _tests_another_null(grid: Grid, method: int, row: int) -> str:
+    """Where the arms differ, a test may be right about its own null and still wrong about the study's."""
+    plan, hypothesis, truth = grid.plan.methods[method], grid.plan.hypothesis, grid["truth"][row, method]
+    if grid.cells[row].is_plain_null:
+        return ""
+    if hypothesis.margin is None and plan.own_null not in (None, hypothesis.in_words("two-sided")):
+        return f" The study's null holds there, but this test is built for another: that {plan.own_null}."
+    whole = grid.cells[row].true_value
+    if plan.estimand == hypothesis.estimand.label and abs(truth - (whole or 0)) > grid["bias_mcse"][row, method]:
+        return (
+            f" As far as censoring lets it compare the arms, the true {plan.estimand} there averages {truth:.3g}, not "
+            f"{whole:.3g}. Give the study a `horizon` to judge it on what the data can show."
+        )
+    return ""
 
 
 def mean_sizes(grid: Grid) -> tuple[Floats, Floats, Bools]:

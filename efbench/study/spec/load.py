@@ -201,7 +201,7 @@ def _method_plan(entry: ListedMethod, key: str) -> MethodPlan:
         level=method.level,
         permutation_only=method.permutation_only,
         revision=method.revision,
-        own_null=method.null_in_words("two-sided", method.number("horizon")),
+        own_null=method.null_in_words("two-sided", method.number("horizon"), method.number("margin")),
         takes_margin=method.takes_margin,
         judged_as_estimator=method.estimand is not None,
     )
