@@ -32,13 +32,12 @@ def snapped(values: Floats, limits: Sequence[float] = ()) -> Floats:
     """
     finite = np.isfinite(values)
     distinct = np.union1d(values[finite], limits)
-    if distinct.size < 2:
-        return values
     halves = distinct / 2  # No difference of these overflows.
-    size, (low, high) = np.minimum(np.abs(halves[:-1]), np.abs(halves[1:])), np.quantile(halves, [0.25, 0.75])
-    apart = np.diff(halves) > np.maximum(NEGLIGIBLE * np.minimum(size, high - low), ROUNDING * size)
-    if apart.all():
+    gaps, size = np.diff(halves), np.minimum(np.abs(halves[:-1]), np.abs(halves[1:]))
+    if (gaps > NEGLIGIBLE * size).all():
         return values
+    low, high = np.quantile(halves, [0.25, 0.75])
+    apart = gaps > np.maximum(NEGLIGIBLE * np.minimum(size, high - low), ROUNDING * size)
     starts = np.append(True, apart)
     run, chosen = np.cumsum(starts) - 1, distinct[starts]
     chosen[run[np.searchsorted(distinct, limits)]] = limits

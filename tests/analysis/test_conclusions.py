@@ -68,6 +68,16 @@ def test_a_plug_in_of_unknown_purpose_claims_no_direction():
         efbench.compare(X, Y, "spreads-differ", margin=1)
 
 
+def test_a_plug_in_is_given_the_margin_or_no_difference():
+    @efbench.method(estimand="mean-difference")
+    def shifted_t(x, y, alternative, margin):
+        return stats.ttest_ind(x, y - margin, equal_var=False, alternative=alternative)
+
+    for margin in (None, 1.5):
+        own, welch = (efbench.compare(X, Y, name, margin=margin, alternative="less") for name in ("shifted-t", "welch"))
+        assert (own.pvalue, own.margin, own.null) == (pytest.approx(welch.pvalue), margin, welch.null)
+
+
 def test_unresolved_and_ranks_are_explained():
     result = efbench.compare(X, Y, "welch")
     assert conclusion(replace(result, status="unresolved"), ("a", "b")).startswith("Cannot tell: the chain")

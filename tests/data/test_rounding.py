@@ -5,6 +5,8 @@ import pytest
 
 import efbench
 from efbench.data.rounding import snapped
+from efbench.generate.pilot import read_pilot
+from efbench.generate.plugin import Generated
 
 
 def subtracted(column):
@@ -21,6 +23,17 @@ def test_one_age_less_another_ties_as_in_r(column):
 def test_every_method_sees_those_ties(method):
     whole, tenths = (efbench.compare(arms.x, arms.y, method, rng=1) for arms in map(subtracted, "tu"))
     assert tenths.pvalue == pytest.approx(whole.pvalue, rel=1e-6)
+
+
+def test_generators_and_pilots_are_tied_too(tmp_path):
+    @efbench.generator
+    def ages(rng, n_x, n_y):
+        return [(60 + 0.1) - 60, 2], [(3 + 0.1) - 3, 5]
+
+    (tmp_path / "pilot.csv").write_text(f"t\n{(60 + 0.1) - 60!r}\n{(3 + 0.1) - 3!r}\n2\n5\n")
+    assert read_pilot(tmp_path, "pilot.csv", column="t").atoms[1].tolist() == [0.5, 0.75, 1]
+    arms, _ = Generated.of(2, 2, "ages").draw(1, 0, 1)
+    assert arms.x.lower[0, 0] == arms.y.lower[0, 0]
 
 
 def test_a_time_at_the_horizon_is_within_it():
