@@ -56,7 +56,7 @@ def _take_up(plan: Plan, runner: Runner, outputs: StudyOutputs) -> Plan:
     earlier = earlier_plan(outputs.folder)
     if earlier and not runner.store.has_origins:  # The plan is all that says what computed those replicates.
         plan = replace(plan, versions=earlier.versions)
-    if earlier is None or _design(earlier) != _design(plan) or runner.pending(whole_cells(plan)):
+    if outputs.exist and (earlier is None or _design(earlier) != _design(plan) or runner.pending(whole_cells(plan))):
         outputs.clear()
     save_plan(outputs.folder, plan)
     return plan
@@ -96,11 +96,10 @@ def run_shard(
     with locked(folder, f"{number}-of-{count}"):
         outputs, runner = StudyOutputs(folder), Runner(study.workload, folder, resources, retry_failed)
         plan = _take_up(plan, runner, outputs)
-        runner.fill(
-            [Span(cell, methods, *shard_range(reps, number, count)) for cell, methods, _, reps in whole_cells(plan)]
-        )
+        whole = whole_cells(plan)
+        runner.fill([Span(cell, methods, *shard_range(reps, number, count)) for cell, methods, _, reps in whole], whole)
     runner.store.refresh()
-    if runner.store.missing(whole_cells(plan)):
+    if runner.store.missing(whole):
         notify(f"shard {number}/{count} is done; when all are, merge them with `efbench report DIR...`")
         return None
     results = StudyResults(plan, runner.store)

@@ -47,6 +47,10 @@ class OwnedFiles:
     def recorded(self) -> bool:
         return self._load() is not None
 
+    @property
+    def empty(self) -> bool:
+        return not self._record().files
+
     def check(self) -> None:
         """Refuse, before any work is done, what `write` would refuse."""
         if file := next((path for path in (self.folder, *self.folder.parents) if path.is_file()), None):

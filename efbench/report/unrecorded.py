@@ -13,7 +13,6 @@ from statistics import median
 import numpy as np
 import pandas as pd
 
-from efbench.errors import InputError
 from efbench.owned import OwnedFiles
 from efbench.report.common.escape import results_csv
 from efbench.study.measures.results import StudyResults
@@ -77,10 +76,11 @@ def _is_the_stored_summary(folder: Path) -> bool:
     text = _text(folder / "summary.csv")
     try:
         given = pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False)
-        plan = load_plan(folder)
-    except (InputError, ValueError):
+        # `report --alpha` may have written it, and a null's adjusted power is the alpha in use.
+        alpha = next((float(power) for power in given.adjusted_power[given.is_null == "True"] if power), None)
+        ours = results_csv(StudyResults(load_plan(folder), Store([folder]), alpha).summary)
+    except (AttributeError, ValueError):  # It is no summary, or there is no plan to judge it by.
         return False
-    ours = results_csv(StudyResults(plan, Store([folder])).summary)
     expected = pd.read_csv(io.StringIO(ours), dtype=str, keep_default_na=False)
     if len(given) != len(expected) or list(given) != [name for name in expected if name in given]:
         return False

@@ -8,6 +8,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from efbench.api import load_results
+from efbench.report.study.outputs import StudyOutputs
 from tests.study.studies import SHIFT, contents, put, write
 
 RUN = "run study.yaml --out out --jobs 1 --reps 20"
@@ -121,6 +123,14 @@ def test_a_report_without_a_record(efbench, tmp_path):
     assert outputs(out) == {"summary.csv", "timings.csv", *mine}
     assert mine.items() < contents(out).items()
     assert (out / ".efbench/earlier/report.html").read_bytes() == page
+
+
+def test_a_summary_at_another_alpha_without_a_record(efbench, tmp_path):
+    efbench(f"{RUN} --no-report")
+    StudyOutputs(out := tmp_path / "out").write(load_results(out, alpha=0.2), report=False)
+    forget(out, ["summary.csv"])
+    efbench(f"{RUN} --no-report")
+    assert set(pd.read_csv(out / "summary.csv").alpha) == {0.05}
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,11 @@ import pytest
 
 import efbench
 from efbench import InputError
+from efbench.api import run_shard
 from efbench.methods import dispatch
 from efbench.methods.classical.wilcoxon import Wilcoxon
+from efbench.study.execution.runner import Resources
+from efbench.study.spec.load import load_study
 from tests.study.studies import SHIFT, command, one_rare_replicate, run, stored_tests, summary, write
 
 PLUGIN = """
@@ -126,6 +129,13 @@ def test_a_time_limit_fails_one_replicate_until_it_is_raised(tmp_path, plugin, m
         assert "time_limit" in row.error
         monkeypatch.setenv("FAULT", "")
     assert failed(run(tmp_path, f"{study}\ntime_limit: 100", plugins=plugin)).empty
+
+
+def test_a_shard_is_too_small_to_judge_a_cell_by(tmp_path):
+    write(tmp_path, "reps: 40\nscenarios: [{n: 5, x: {family: normal}}]\nmethods: [{method: ef-dpm, transform: log}]")
+    study = load_study(tmp_path / "study.yaml")
+    run_shard(study, tmp_path / "out", "1/4", Resources(jobs=1), report=False)
+    assert len(failed(efbench.load_results(tmp_path / "out"))) == 10
 
 
 def test_importing_does_not_count_towards_a_time_limit(tmp_path, plugin, monkeypatch):

@@ -23,6 +23,10 @@ class StudyOutputs:
             adopt_study(self._summary, self._report)
             self._summary.check()
 
+    @property
+    def exist(self) -> bool:
+        return not (self._summary.empty and self._report.empty)
+
     def clear(self) -> None:
         """For when the folder is about to hold other results than these files show."""
         with locked(self.folder, "report"):

@@ -101,7 +101,8 @@ def _footnotes(results: StudyResults) -> Iterator[str]:
     )
     if unresolved:
         yield f"{'; '.join(unresolved)}. Their chains did not mix, and they count as not rejecting."
-    yield f"! {'; '.join(failures)}. Rates leave these out; see `efbench replay`." if failures else "0 failed."
+    advice = "Rates leave these out; see `efbench replay`, and `run --retry-failed`."
+    yield f"! {'; '.join(failures)}. {advice}" if failures else "0 failed."
     yield from filter(None, [results.plan.ties_caution, *results.notes])
 
 

@@ -65,13 +65,13 @@ class Runner:
         again = to_retry(self.store, untried, self._retry_failed, self.schedule.workload.time_limit)
         return [*again, *self.store.missing(wanted)]
 
-    def fill(self, wanted: list[Span]) -> None:
-        """Store all of `wanted`. What was computed is saved even if this raises."""
+    def fill(self, wanted: list[Span], whole: list[Span] | None = None) -> None:
+        """Store all of `wanted`, which may be a shard of a `whole`. What was computed is saved even if this raises."""
         spans = self.pending(wanted)
         self._filled |= {span.cell: span.stop for span in wanted}
         if not spans:
             return
-        self._doubts = None if self._trial else Doubts(self.schedule.workload, self.store, wanted)
+        self._doubts = None if self._trial else Doubts(self.schedule.workload, self.store, whole or wanted)
         self._progress = Progress(sum(span.size for span in spans), self._resources.progress)
         with ExitStack() as stack:
             stack.callback(self._progress.close)
