@@ -80,7 +80,7 @@ class _Worker:
         slots = multiprocessing.RawArray("Q", SLOTS)
         self._activity = Activity(slots)
         self._connection, theirs = multiprocessing.Pipe()
-        arguments = theirs, _Inherited(slots), os.getpid()
+        arguments = _Inherited(theirs), _Inherited(slots), os.getpid()
         self._process = get_context("loky").Process(target=_serve, args=arguments, env=_ONE_THREAD, daemon=True)
         _allow_children()
         with theirs, _interrupts_held():
@@ -141,13 +141,13 @@ class _Worker:
 
 
 class _Inherited:
-    """Shared memory on its way to a child. Only the standard library's own pickler knows how to hand it over."""
+    """A pipe or shared memory on its way to a child. The standard library's pickler hands it over on any system."""
 
-    def __init__(self, memory: Any) -> None:
-        self._memory = memory
+    def __init__(self, resource: Any) -> None:
+        self._resource = resource
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return pickle.loads, (bytes(ForkingPickler.dumps(self._memory)),)
+        return pickle.loads, (bytes(ForkingPickler.dumps(self._resource)),)
 
 
 def _allow_children() -> None:
