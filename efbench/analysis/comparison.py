@@ -1,7 +1,7 @@
 """Test one data set."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -10,12 +10,15 @@ import numpy as np
 from efbench import display
 from efbench.data.arms import TwoArms
 from efbench.data.rounding import tie_rounded
-from efbench.data.sample import as_sample
+from efbench.data.sample import Censoring, as_sample
+from efbench.data.strata import as_strata
 from efbench.errors import InputError
-from efbench.estimands.hypothesis import checked_margin
+from efbench.estimands.contract import Estimand
+from efbench.estimands.hypothesis import checked_margin, one_distribution, stated_value
 from efbench.methods.contract import Alternative, Method, Request, Rule, Status, check_alternative
 from efbench.methods.dispatch import run_method
 from efbench.methods.registry import check_margin, check_takes, make_method, method_class
+from efbench.methods.within_strata import for_strata
 
 _SMALLEST_LEVEL = 0.005
 
@@ -47,6 +50,25 @@ class Comparison:
     """The estimand's value under the null; None for no difference."""
     null: str | None = None
     """The null hypothesis that was tested, in words; None for a plug-in that names no estimand."""
+    strata: int | None = None
+    """The number of strata within which the arms were compared."""
+    turned: bool = False
+    """The data were left-censored, and the method turned the axis round to take them."""
+
+    @property
+    def aim(self) -> Estimand | None:
+        """The estimand itself."""
+        kind = method_class(self.method)
+        return None if self.estimand is None else (self.turned and kind.turned_estimand) or kind.estimand
+
+    def null_in_words(self, x: str = "X", y: str = "Y") -> str | None:
+        kind, within = method_class(self.method), "" if self.strata is None else " within each stratum"
+        if self.strata is not None and not kind.takes_strata:
+            return one_distribution(x, y) + within
+        if self.turned and (aim := kind.turned_estimand):
+            return stated_value(aim, self.margin or aim.null, self.alternative, x, y) + within
+        null = kind.null_in_words(self.alternative, self.finite_horizon, self.margin, x, y)
+        return null and null + within
 
     @property
     def finite_horizon(self) -> float | None:
@@ -63,6 +85,7 @@ def compare(
     *,
     alternative: Alternative = "two-sided",
     margin: float | None = None,
+    strata: Any = None,
     rng: int | np.random.Generator | None = None,
     **options: Any,
 ) -> Comparison:
@@ -70,24 +93,31 @@ def compare(
 
     `x` and `y` are array-likes, `scipy.stats.CensoredData` or `efbench.Sample`. The alternative `less` means that X
     tends to be smaller. `margin` is the value of the method's estimand under the null, such as a hazard ratio of 1.3;
-    by default the null is no difference. Further keywords are the method's options.
+    by default the null is no difference. `strata` holds a label for each subject of X and then of Y, or is a pair with
+    the labels of each arm. Further keywords are the method's options.
     """
     check_alternative(alternative)
     test, margin = method_with_margin(method, margin, options)
     limits = [limit for option in ("floor", "horizon") if (limit := test.number(option)) is not None]
     arms = tie_rounded(TwoArms(as_sample(x, "x"), as_sample(y, "y")), limits)
     check_takes(test, arms.censoring)
+    turned = test.turns and arms.censoring == Censoring.LEFT
+    if strata is not None:
+        if any(type(arm).__name__ == "CensoredData" for arm in (x, y)):
+            raise InputError("CensoredData reorders its rows, so they cannot be matched to strata; use efbench.Sample")
+        arms, test = replace(arms, strata=as_strata(strata, arms.x.n, arms.y.n)), for_strata(test)
+    estimand = (turned and test.turned_estimand) or test.estimand
     seeds = np.random.default_rng(rng).integers(2**64, size=1, dtype=np.uint64)
     results = run_method(test, arms[None], Request(alternative, seeds, alpha=_SMALLEST_LEVEL, margin=margin))
     if results.status[0] == Status.FAILED:
         raise InputError(results.errors.get(0, f"{method} failed on these data"))
     lower, upper = _number(results.lower), _number(results.upper)
-    return Comparison(
+    result = Comparison(
         method=method,
         alternative=alternative,
         statistic=_number(results.statistic),
         pvalue=float(results.pvalue[0]),
-        estimand=test.estimand.label if test.estimand else None,
+        estimand=estimand.label if estimand else None,
         estimate=_number(results.estimate),
         interval=None if lower is None or upper is None else (lower, upper),
         level=test.level,
@@ -98,8 +128,10 @@ def compare(
         n_x=arms.x.n,
         n_y=arms.y.n,
         margin=margin,
-        null=test.null_in_words(alternative, _finite(results.horizon), margin),
+        strata=None if arms.strata is None else int(arms.strata.max()) + 1,
+        turned=turned,
     )
+    return replace(result, null=result.null_in_words())
 
 
 def method_with_margin(name: str, margin: Any, options: Mapping[str, Any]) -> tuple[Method, float | None]:
@@ -120,10 +152,6 @@ def method_with_margin(name: str, margin: Any, options: Mapping[str, Any]) -> tu
     if value is not None:
         check_margin(method, method.estimand)
     return method, value
-
-
-def _finite(column: Any) -> float | None:
-    return float(column[0]) if np.isfinite(column[0]) else None
 
 
 def _number(column: Any) -> float | None:

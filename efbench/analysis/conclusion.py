@@ -5,6 +5,7 @@ from efbench.estimands.contract import Estimand
 from efbench.estimands.hypothesis import sought_side
 from efbench.methods.registry import method_class
 
+_LARGER_ON_BALANCE = "{larger} is larger than {smaller}, on balance over the values that this test stresses"
 NO_VERDICT = {
     "uninformative": "These data cannot tell the arms apart.",
     "unresolved": "Cannot tell: the chain never mixed, as happens when the data cannot order the arms.",
@@ -14,10 +15,10 @@ NO_VERDICT = {
 def conclusion(result: Comparison, labels: tuple[str, str]) -> str:
     if result.status in NO_VERDICT:
         return NO_VERDICT[result.status]
-    kind, significant = method_class(result.method), result.pvalue <= round(1 - result.level, 12)
+    significant = result.pvalue <= round(1 - result.level, 12)
     if result.margin is not None:
-        return _about_the_margin(result, kind.estimand, significant, labels)
-    two_sided, claim = result.alternative == "two-sided", kind.claim()
+        return _about_the_margin(result, result.aim, significant, labels)
+    two_sided, claim = result.alternative == "two-sided", _claim(result)
     if two_sided and (not result.statistic or result.pvalue >= 1):
         return "The arms differ." if significant else "No clear difference."
     y_larger = (result.statistic or 0) > 0 if two_sided else result.alternative == "less"
@@ -28,10 +29,19 @@ def conclusion(result: Comparison, labels: tuple[str, str]) -> str:
     if claim is None:
         side = f"; {lean}" if two_sided else f" in favour of {larger} being larger"
         return f"The test {'rejects' if significant else 'does not reject'} its null{side}."
-    shown = claim.format(larger=larger, smaller=smaller, label=result.estimand) + _reach(result, kind.estimand)
+    shown = claim.format(larger=larger, smaller=smaller, label=result.estimand) + _reach(result, result.aim)
     if not significant:
         return f"No clear evidence that {shown}."
     return f"{shown}." if claim.startswith("{") else f"{shown[0].upper()}{shown[1:]}."
+
+
+def _claim(result: Comparison) -> str | None:
+    kind = method_class(result.method)
+    if result.turned:
+        claim: str | None = result.aim.claim if result.aim else _LARGER_ON_BALANCE
+    else:
+        claim = kind.claim() if result.strata is None or kind.takes_strata else None
+    return claim and claim + ("" if result.strata is None else ", within strata")
 
 
 def _reach(result: Comparison, estimand: Estimand | None) -> str:

@@ -6,16 +6,20 @@ from typing import Any
 
 from efbench.analysis.comparison import Comparison, compare, method_with_margin
 from efbench.analysis.conclusion import conclusion
+from efbench.analysis.description import Description, described
+from efbench.data.rounding import tie_rounded
 from efbench.data.sample import Censoring
 from efbench.errors import InputError, unknown
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.io.arms import LabelledArms
 from efbench.methods.contract import Alternative
 from efbench.methods.registry import check_takes, method_class
+from efbench.methods.within_strata import for_strata
 from efbench.words import joined
 
 BAYESIAN_UP_TO = 20_000
 """Observations beyond which the default panel keeps to the classical tests, to stay quick."""
+_WITHIN_STRATA = {Censoring.NONE: ["wilcoxon"], Censoring.RIGHT: ["logrank", "cox"], Censoring.LEFT: ["peto"]}
 
 
 @dataclass(frozen=True)
@@ -34,12 +38,14 @@ def default_panel(arms: LabelledArms, margin: bool = False) -> list[str]:
 
 def _usual_panel(arms: LabelledArms) -> list[str]:
     censoring = arms.censoring
+    if arms.strata is not None:
+        return _WITHIN_STRATA.get(censoring, ["logrank-sun", "wilcoxon-interval"])
     if censoring == Censoring.NONE:
         classical = ["wilcoxon", "brunner-munzel"] if min(arms.x.n, arms.y.n) > 1 else ["wilcoxon"]
     elif censoring == Censoring.RIGHT:
         classical = ["logrank", "km-precedence"]
     else:
-        classical = ["logrank-sun", "wilcoxon-interval"]
+        classical = ["logrank-sun", "wilcoxon-interval", *(["peto"] if censoring == Censoring.LEFT else [])]
     return classical if arms.n > BAYESIAN_UP_TO else ["ef-dp", "ef-dpm", *classical]
 
 
@@ -76,12 +82,28 @@ def run_panel(
     """Run each method with its options. All are checked first, so that a mistake costs no wait."""
     for method, options in methods.items():
         own = {option: value for option, value in options.items() if option != "margin"}
-        check_takes(method_with_margin(method, options.get("margin"), own)[0], arms.censoring)
+        test = method_with_margin(method, options.get("margin"), own)[0]
+        check_takes(test, arms.censoring)
+        if arms.strata is not None:
+            for_strata(test)
     verdicts = []
     for method, options in methods.items():
-        result = compare(arms.x, arms.y, method, alternative=alternative, rng=seed, **options)
+        result = compare(arms.x, arms.y, method, alternative=alternative, strata=arms.strata, rng=seed, **options)
         verdicts.append(Verdict(result, conclusion(result, arms.labels), _warning(result, arms, seed)))
     return verdicts
+
+
+def describe_arms(arms: LabelledArms, verdicts: Sequence[Verdict]) -> tuple[Description, Description]:
+    """Means are restricted as `rmst` restricted them, or else where the first arm's follow-up or detection ends."""
+    tied, censoring = tie_rounded(arms), arms.censoring
+    if rmst := next((verdict.result for verdict in verdicts if verdict.result.method == "rmst"), None):
+        limit = rmst.floor if rmst.turned else rmst.finite_horizon
+    elif censoring == Censoring.LEFT:
+        limit = float(max(tied.x.upper.min(), tied.y.upper.min()))
+    else:
+        limit = float(min(tied.x.lower.max(), tied.y.lower.max())) if censoring else None
+    level = min(verdict.result.level for verdict in verdicts)
+    return described(tied.x, censoring, limit, level), described(tied.y, censoring, limit, level)
 
 
 def _warning(result: Comparison, arms: LabelledArms, seed: int) -> str | None:

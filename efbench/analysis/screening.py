@@ -10,17 +10,18 @@ import pandas as pd
 from joblib import Parallel, delayed, parallel_config
 from scipy.stats import false_discovery_control
 
+from efbench.analysis.screen_rows import checked_features, completed
 from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
 from efbench.data.resolution import informative_rows
-from efbench.data.sample import as_sample
 from efbench.errors import InputError
 from efbench.machine import worker_count
 from efbench.methods.contract import Alternative, Method, Request, Results, Rule, Sharing, Status, check_alternative
 from efbench.methods.dispatch import run_method_safely
 from efbench.methods.null import FEWEST_BEYOND, PermutationNull
 from efbench.methods.permutation import permuted_statistics
-from efbench.methods.registry import check_takes, make_method
+from efbench.methods.registry import make_method
+from efbench.methods.within_strata import for_strata
 
 _FIRST_POOL = 60
 _SIMILAR = 1.15
@@ -44,7 +45,7 @@ class _Feature:
 
 
 def screen(
-    features: Mapping[str, tuple[Any, Any]],
+    features: Mapping[str, Any],
     method: str = "ef-dpm",
     *,
     alternative: Alternative = "two-sided",
@@ -63,15 +64,17 @@ def screen(
         raise InputError(f"the false discovery rate must lie between 0 and 1, not {fdr}")
     if not features:
         raise InputError("there is no feature to screen")
-    test, data = make_method(method, **options), []
-    for (name, (x, y)), seed in zip(
-        features.items(), np.random.default_rng(rng).integers(2**63, size=len(features)), strict=True
-    ):
-        data.append(_Feature(TwoArms(as_sample(x, f"{name}: x"), as_sample(y, f"{name}: y")), int(seed)))
-        try:
-            check_takes(test, data[-1].arms.censoring)
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from None
+    test = make_method(method, **options)
+    checked = checked_features(features, test)
+    seeds = np.random.default_rng(rng).integers(2**63, size=len(features)).tolist()
+    testable = {
+        name: _Feature(feature.arms, seed)
+        for (name, feature), seed in zip(checked.items(), seeds, strict=True)
+        if feature.arms is not None and feature.problem is None
+    }
+    data = list(testable.values())
+    if data[0].arms.strata is not None:
+        test = for_strata(test)
     if test.calibration != "none":
         test = test.model_copy(update={"calibration": "permutation"})
     results = Results.of(len(data))
@@ -81,7 +84,7 @@ def screen(
         for row, found in enumerate(parallel(delayed(_evaluate)(test, own, alternative) for own in data[1:]), 1):
             results.put(row, found)
         _calibrate_together(parallel, test, data, alternative, results)
-    return _ranked(list(features), data, results, fdr)
+    return completed(_ranked(list(testable), data, results, fdr), checked)
 
 
 def _evaluate(test: Method, feature: _Feature, alternative: Alternative) -> Results:

@@ -9,6 +9,7 @@ import typer
 
 from efbench.cli import analysis, fit, planning, screen, studies
 from efbench.errors import InputError
+from efbench.spelling import called_from
 from efbench.words import notify
 
 app = typer.Typer(
@@ -32,7 +33,8 @@ def main() -> None:
     gc.set_threshold(100_000)
     try:
         try:
-            app()
+            with called_from("command"):
+                app()
         finally:
             _flush_stdout()
     except Exception as error:

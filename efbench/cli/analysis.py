@@ -40,8 +40,9 @@ def compare(
     json: Annotated[bool, typer.Option("--json", help="Print the results as JSON, and the arms to stderr.")] = False,
 ) -> None:
     """Test whether one arm of a data file tends to be larger."""
-    from efbench.analysis.panel import default_panel, run_panel, share_out
+    from efbench.analysis.panel import default_panel, describe_arms, run_panel, share_out
     from efbench.report.comparison import arms_lines, as_json, verdict_lines
+    from efbench.report.description import description_lines
 
     data.check_alternative(alternative)
     if plugin:
@@ -52,8 +53,9 @@ def compare(
     options = parse_settings(settings or ()) | ({} if margin is None else {"margin": margin})
     methods = share_out(options, method or default_panel(arms, margin="margin" in options))
     verdicts = run_panel(arms, methods, alternative, seed)
-    print(*arms_lines(arms), sep="\n", file=sys.stderr if json else sys.stdout)
-    print(as_json(verdicts, arms.labels) if json else "\n".join(["", *verdict_lines(verdicts, arms.labels)]))
+    both = describe_arms(arms, verdicts)
+    print(*arms_lines(arms), "", *description_lines(arms, both), sep="\n", file=sys.stderr if json else sys.stdout)
+    print(as_json(verdicts, arms.labels, both) if json else "\n".join(["", *verdict_lines(verdicts, arms.labels)]))
 
 
 def parse_settings(settings: Sequence[str]) -> dict[str, Any]:

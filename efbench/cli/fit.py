@@ -62,6 +62,8 @@ def fit(
 
     if horizon is not None and not isfinite(horizon):
         raise InputError("--horizon must be a finite number")
+    if data.strata:
+        raise InputError("the Bayesian models have no strata; adjust with --covariate, or fit one stratum with --where")
     settings = Settings(
         model=model,
         transform=transform,

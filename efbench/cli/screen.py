@@ -20,6 +20,9 @@ _SHOWN = 10
 def screen(
     data: GroupOptions,
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The ranked table; the plot goes beside it, as SVG.")],
+    groups: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A second file, with each subject's name and --group.")
+    ] = None,
     method: Annotated[str, typer.Option(metavar="NAME", help="The test for every feature.")] = "ef-dpm",
     fdr: Annotated[float, typer.Option(metavar="RATE", help="The false discovery rate to hold.")] = 0.05,
     feature: Annotated[
@@ -34,7 +37,7 @@ def screen(
     jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Workers; by default one per core.")] = None,
     plugin: PluginOption = None,
 ) -> None:
-    """Test every feature column of a wide table, controlling the false discovery rate."""
+    """Test every feature of a table, controlling the false discovery rate."""
     from efbench.analysis import screening
     from efbench.analysis.panel import share_out
     from efbench.methods.registry import method_class
@@ -47,24 +50,30 @@ def screen(
     data.check_alternative(alternative)
     if out.suffix.lower() != ".csv" or out.is_dir():
         raise InputError(f"--out {out}: name a file that ends in .csv")
-    if out.exists() and Path(data.file).exists() and out.samefile(data.file):
+    if out.exists() and any(file and Path(file).exists() and out.samefile(file) for file in (data.file, groups)):
         raise InputError(f"--out {out} is the data file")
     outputs = OwnedFiles.around(out)
     outputs.check()
     load_plugins(plugin or ())
     options = share_out(parse_settings(settings or ()), [method])[method]
-    read = data.read_features(feature or (), exclude or ())
+    read = data.read_features(groups, feature or (), exclude or ())
     skipped = [f"Not a feature: {one_line(name)}, as {reason}." for name, reason in read.skipped.items()]
-    testing = f"Testing {len(read.features):,} features with {method}."
-    print(*reading_lines(read.left_out, read.notes), *skipped, testing, sep="\n", file=sys.stderr)
+    untested = [one_line(f"Not tested: {name}: {own.problem}") for name, own in read.items() if own.problem]
+    if len(untested) > _SHOWN:
+        untested[_SHOWN:] = [f"Not tested: {len(untested) - _SHOWN:,} more, which the table lists."]
+    testing = f"Testing {len(read):,} features with {method}."
+    print(*reading_lines(read.left_out, read.notes), *skipped, *untested, testing, sep="\n", file=sys.stderr)
 
-    arms = {own.name: (own.x, own.y) for own in read.features}
-    table = screening.screen(arms, method, alternative=alternative, fdr=fdr, jobs=jobs, rng=seed, **options)
-    table.insert(3, "missing", table.feature.map({own.name: own.missing for own in read.features}))
-    svg = screen_svg(table, method_class(method).estimand, read.labels, fdr)
+    table = screening.screen(read, method, alternative=alternative, fdr=fdr, jobs=jobs, rng=seed, **options)
+    estimand = method_class(method).estimand if table.estimate.notna().any() else None
+    svg = screen_svg(table, estimand, read.labels, fdr)
     written = outputs.write({out.name: results_csv(table, digits=6), out.with_suffix(".svg").name: svg})
 
-    top = table[["feature", "estimate", "lower", "upper", "pvalue", "qvalue"]].head(_SHOWN).dropna(axis=1, how="all")
+    top = (
+        table[["feature", "estimate", "lower", "upper", "median_ratio", "pvalue", "qvalue"]]
+        .head(_SHOWN)
+        .dropna(axis=1, how="all")
+    )
     statuses = ", ".join(f"{count:,} {status}" for status, count in table.status.value_counts().items())
     print(f"X is {one_line(read.labels[0])} and Y is {one_line(read.labels[1])}. Tests: {statuses}.")
     print(f"Discoveries at a false discovery rate of {fdr:g}: {table.discovery.sum():,}.\n")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from efbench.arrays import Floats, Ints
+from efbench.arrays import Bools, Floats, Ints
 from efbench.data.sample import Censoring, Sample
 
 
@@ -41,6 +41,11 @@ class TwoArms:
         """Both arms were built as complete data, which takes no pass over them to tell."""
         return self.x.lower is self.x.upper and self.y.lower is self.y.upper
 
+    @property
+    def left_censored(self) -> Bools:
+        """The data sets of a batch that have a left-censored value."""
+        return np.asarray((self.x.lower.min(axis=-1) == -np.inf) | (self.y.lower.min(axis=-1) == -np.inf))
+
     @cached_property
     def pooled(self) -> Sample:
         lower = np.concatenate([self.x.lower, self.y.lower], axis=-1)
@@ -60,9 +65,9 @@ class TwoArms:
         if self.strata is None:
             return rng.permuted(np.broadcast_to(np.arange(self.n), (count, self.n)), axis=1)
         orders = np.empty((count, self.n), np.int64)
-        for stratum in np.unique(self.strata):
-            members = np.flatnonzero(self.strata == stratum)
-            orders[:, members] = rng.permuted(np.broadcast_to(members, (count, members.size)), axis=1)
+        # Sorted by stratum, the subjects come in one order as they are and in another under random ranks.
+        ranks = rng.permuted(np.broadcast_to(np.arange(self.n), (count, self.n)), axis=1)
+        orders[:, np.argsort(self.strata, kind="stable")] = np.argsort(self.strata * self.n + ranks, axis=1)
         return orders
 
     def all_orders(self, most: int) -> Ints | None:

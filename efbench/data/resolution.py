@@ -13,6 +13,7 @@ import numpy as np
 
 from efbench.arrays import Bools, Floats
 from efbench.data.arms import TwoArms
+from efbench.data.limits import just_below
 from efbench.data.sample import Sample
 
 AT_RISK = 10
@@ -72,7 +73,15 @@ def default_horizons(arms: TwoArms) -> Floats:
 def default_floors(arms: TwoArms) -> Floats:
     """The same from below, for detection limits; else -inf."""
     x, y = arms.x, arms.y
-    return np.maximum(-_runs_short(-x.upper, -x.lower), -_runs_short(-y.upper, -y.lower))
+    floors = np.maximum(-_runs_short(-x.upper, -x.lower), -_runs_short(-y.upper, -y.lower))
+    if not np.isfinite(floors).any():
+        return floors
+    # A floor at a detected value would tie it with all below. That is no loss for a lone value, but it is for one that
+    # repeats or is a limit too. So there the floor lies just below, unless a row says ≤ of that very value.
+    pooled, at, below = arms.pooled, floors[..., None], just_below(floors)
+    detected, bounded = (((pooled.upper == at) & kind).any(axis=-1) for kind in (pooled.exact, ~pooled.exact))
+    shared = ((pooled.upper >= below[..., None]) & (pooled.upper <= at)).sum(axis=-1) > 1
+    return np.where(detected & shared & ~bounded, below, floors)
 
 
 def _runs_short(lower: Floats, upper: Floats) -> Floats:

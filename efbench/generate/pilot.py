@@ -1,5 +1,6 @@
 """A pilot data set, and the law that it stands for."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -12,6 +13,7 @@ from efbench.arrays import Floats
 from efbench.data.law import Law, landmarks
 from efbench.data.rounding import snapped
 from efbench.data.sample import Sample
+from efbench.spelling import called_from
 from efbench.words import notify
 
 _SPREAD_OVER = 1000
@@ -124,15 +126,19 @@ def read_pilot(folder: str | Path, file: str, **columns: Any) -> Pilot:
     path = Path(folder, file)
     if not path.is_file():
         raise ValueError(f"there is no pilot file {path}")
-    return _read(path.read_bytes(), path, **columns)
+    return _read(path.read_bytes(), path, json.dumps(columns))
 
 
 @lru_cache(maxsize=8)
-def _read(content: bytes, path: Path, **columns: Any) -> Pilot:
-    """`content` is here for the cache: a grid may name one file many times, and the file may change."""
+def _read(content: bytes, path: Path, columns: str) -> Pilot:
+    """`content` is here for the cache: a grid may name one file many times, and the file may change.
+
+    `columns` are JSON, since a list cannot be hashed.
+    """
     from efbench.io.arms import read_sample
 
-    sample, remarks = read_sample(path, **columns)
+    with called_from("study"):
+        sample, remarks = read_sample(path, **json.loads(columns))
     lower, upper = snapped(np.stack([sample.lower, sample.upper])) + 0.0
     order = np.lexsort((upper, lower))
     if sample.censoring:

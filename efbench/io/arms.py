@@ -1,8 +1,8 @@
-"""Read two arms, or one column of pilot values, from a user's file."""
+"""Read two arms, or one sample for a pilot, from a user's table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +10,16 @@ from efbench.arrays import Bools, Floats
 from efbench.data.arms import TwoArms
 from efbench.data.sample import Sample, as_sample
 from efbench.errors import InputError
-from efbench.io.fields import NumberReader, check_numbers, is_missing, read_events
-from efbench.io.groups import read_levels, rows_of_arm, split_arms
-from efbench.io.rows import Format
-from efbench.io.table import Column, LeftOut, Table, read_table
-
-MAX_LEVELS = 30
+from efbench.io.covariates import design_columns, is_absent
+from efbench.io.groups import rows_of_arm, split_arms
+from efbench.io.layouts import stacked
+from efbench.io.outcomes import Outcome
+from efbench.io.reading import Reading, as_texts
+from efbench.io.selection import select
+from efbench.io.source import Source, read_table
+from efbench.io.subjects import check_subjects, note_unused, read_strata, rows_of_subjects, subject_gaps
+from efbench.io.table import LeftOut, Table, without_gaps
+from efbench.spelling import option
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -30,9 +34,9 @@ class LabelledArms(TwoArms):
 
 
 def read_arms(
-    file: str | Path,
+    file: Source,
     *,
-    group: str,
+    group: str | None = None,
     x: str | None = None,
     y: str | None = None,
     value: str | None = None,
@@ -40,35 +44,46 @@ def read_arms(
     event_codes: Sequence[str] = (),
     lower: str | None = None,
     upper: str | None = None,
+    start: str | None = None,
+    end: str | None = None,
     covariates: Sequence[str] = (),
-    **form: str | None,
+    **options: Any,
 ) -> LabelledArms:
-    """Read two arms from a CSV, TSV or xlsx file, or from the bundled example `bmt` or `bcdeter`.
+    """Read two arms from a DataFrame, a CSV, Excel, SAS, SPSS or Stata file, or the example `bmt` or `bcdeter`.
 
-    Name a `value` column, with an `event` column if there is one, or `lower` and `upper`. `event_codes` are the codes
-    that mean an event, where that is not 1, TRUE or yes. Further keywords are `sheet`, `decimal`, `delimiter` and
-    `encoding`.
+    Name a `value` column or the dates `start` and `end`, with an `event` column if there is one; or `lower` and
+    `upper`. `event_codes` are the codes that mean an event, where that is not 1, TRUE or yes. Without `group`, `x` and
+    `y` name a column for each arm.
+
+    Further keywords are the options of `efbench compare`: `where={"PARAMCD": "OS"}`, `missing`, `not_missing`,
+    `nondetect`, `nondetect_codes`, `limit`, `count`, `strata`, `independent`, `sheet`, `decimal`, `delimiter`,
+    `encoding` and `date_order`.
     """
-    outcome = _outcome_columns(value, event, lower, upper, event_codes)
-    table = _table_of(file, [group, *outcome, *covariates], Format(**form))
-    table, labels, in_y = split_arms(table, group, x, y)
-    columns = [table.column(name) for name in outcome]
-    sample, gaps = _intervals(*columns) if value is None else _values(columns, event_codes)
-    for column in map(table.column, covariates):
-        gaps[f"with no {column.name!r}"] = np.array([is_missing(text) for text in column.texts])
-    table, kept = _without_gaps(table, gaps, sample.n)
-    sample, in_y = sample[kept], in_y[kept]
-    for label, rows in zip(labels, (~in_y, in_y), strict=True):
-        if not rows.any():
-            reasons = "; ".join(map(str, table.left_out))
+    reading, covariates = Reading.of(options), as_texts(covariates)
+    outcome = Outcome(
+        value=value, event=event, event_codes=as_texts(event_codes), lower=lower, upper=upper, start=start, end=end
+    )
+    if group is None:
+        table, outcome, labels, in_y = _column_per_arm(file, x, y, outcome, covariates, reading)
+        used = [*outcome.columns(reading), *covariates]
+    else:
+        used = [group, *outcome.columns(reading), *covariates]
+        table, labels, in_y = split_arms(_table_of(file, used, reading), group, x, y)
+    table, sample, in_y = _observations(table, outcome, in_y, used, covariates)
+    rows = rows_of_subjects(table)
+    for label, own in zip(labels, (~in_y, in_y), strict=True):
+        if not own[rows].any():
+            reasons = "; ".join(map(str, table.left_out)) or "rows with a count of 0"
             raise InputError(f"{table.place}: the arm {label!r} is empty after leaving out {reasons}")
-    design = {name: values for column in covariates for name, values in _covariate(table.column(column)).items()}
+    of_x, of_y, strata = rows[~in_y[rows]], rows[in_y[rows]], read_strata(table, in_y)
+    design = {name: values for column in covariates for name, values in design_columns(table.column(column)).items()}
     matrix = np.column_stack(list(design.values())) if design else None
     return LabelledArms(
-        as_sample(sample[~in_y], f"the arm {labels[0]!r}"),
-        as_sample(sample[in_y], f"the arm {labels[1]!r}"),
+        as_sample(sample[of_x], f"the arm {labels[0]!r}"),
+        as_sample(sample[of_y], f"the arm {labels[1]!r}"),
+        strata=None if strata is None else strata[np.concatenate([of_x, of_y])],
         labels=labels,
-        covariates=None if matrix is None else (matrix[~in_y], matrix[in_y]),
+        covariates=None if matrix is None else (matrix[of_x], matrix[of_y]),
         covariate_names=list(design),
         left_out=table.left_out,
         notes=table.notes,
@@ -76,96 +91,63 @@ def read_arms(
 
 
 def read_sample(
-    file: str | Path,
-    column: str,
+    file: Source,
+    column: str | None,
+    *,
     event: str | None = None,
     event_code: str | None = None,
+    start: str | None = None,
+    end: str | None = None,
     group: str | None = None,
     arm: str | None = None,
+    nondetect_code: str | None = None,
+    **options: Any,
 ) -> tuple[Sample, list[str]]:
-    """One column's observations, in the rows of one `arm` if one is named, and remarks on how they were read."""
-    outcome = [column] if event is None else [column, event]
-    names = outcome if group is None else [group, *outcome]
-    table = _table_of(file, names, Format())
+    """One outcome's observations, in the rows of one `arm` if one is named, and remarks on how they were read."""
+    reading = Reading.of(options | {"nondetect_codes": nondetect_code})
+    outcome = Outcome(value=column, event=event, event_codes=as_texts(event_code), start=start, end=end)
+    used = [*as_texts(group), *outcome.columns(reading)]
+    table = _table_of(file, used, reading)
     if group is not None and arm is not None:
         table = rows_of_arm(table, group, arm)
-    sample, gaps = _values([table.column(name) for name in outcome], [] if event_code is None else [event_code])
-    table, kept = _without_gaps(table, gaps, sample.n)
-    if not kept.any():
-        raise InputError(f"{table.place}, column {column!r} holds no number")
-    return sample[kept], [*(f"left out {rows}" for rows in table.left_out), *table.notes]
+    table, sample, _ = _observations(table, outcome, np.zeros(len(table.rows), dtype=bool), used, [])
+    if not (rows := rows_of_subjects(table)).size:
+        raise InputError(f"{table.column(str(column or end)).place} holds no number")
+    return sample[rows], [*(f"left out {rows}" for rows in table.left_out), *table.notes]
 
 
-def _table_of(file: str | Path, names: list[str], form: Format) -> Table:
-    table = read_table(file, names, form)
-    if len(table.header) < len(names):
+def _table_of(file: Source, used: list[str], reading: Reading, ragged: bool = False) -> Table:
+    names = [*used, *reading.subject_columns]
+    table = read_table(file, list(dict.fromkeys([*names, *reading.where])), reading, ragged=ragged)
+    if len({table.column(name).position for name in names}) < len(names):
         raise InputError(f"one column is named for two purposes among {', '.join(map(repr, names))}")
-    return table
+    return select(table)
 
 
-def _without_gaps(table: Table, gaps: dict[str, Bools], rows: int) -> tuple[Table, Bools]:
-    """Each row is left out for its first reason. Also returns which rows are kept."""
-    kept = np.ones(rows, dtype=bool)
-    for reason, gap in gaps.items():
-        table, kept = table.without(gap[kept], reason), kept & ~gap
-    return table, kept
+def _column_per_arm(
+    file: Source, x: str | None, y: str | None, outcome: Outcome, covariates: list[str], reading: Reading
+) -> tuple[Table, Outcome, tuple[str, str], Bools]:
+    if x is None or y is None or outcome != Outcome(event_codes=[]) or reading.nondetect is not None:
+        raise InputError(
+            f"name the column of arm labels with {option('group')}; or, if each arm has a column of its own, name "
+            f"those with {option('x')} and {option('y')} and no other outcome"
+        )
+    x, y = str(x), str(y)
+    table = _table_of(file, [y, *Outcome(value=x).columns(reading), *covariates], reading, ragged=True)
+    labels = table.column(x).name, table.column(y).name
+    table, name, in_y = stacked(table.column(x), table.column(y))
+    # Here a row is no subject: it holds one of each arm.
+    return replace(table, reading=replace(reading, independent=True)), Outcome(value=name), labels, in_y
 
 
-def _outcome_columns(
-    value: str | None, event: str | None, lower: str | None, upper: str | None, event_codes: Sequence[str]
-) -> list[str]:
-    if event_codes and event is None:
-        raise InputError("--event-code needs --event")
-    if value is not None and lower is None and upper is None:
-        return [value] if event is None else [value, event]
-    if lower is not None and upper is not None and value is None and event is None:
-        return [lower, upper]
-    raise InputError("name the outcome with --value COL [--event COL], or with --lower COL --upper COL")
-
-
-def _values(columns: list[Column], event_codes: Sequence[str]) -> tuple[Sample, dict[str, Bools]]:
-    """The observations, and by reason the rows that have none."""
-    value, *flags = columns
-    numbers = NumberReader(value.table).read(value, censored=True)
-    sample, gaps = numbers.sample(), {f"with no {value.name!r}": numbers.missing}
-    for event in flags:
-        events = read_events(event, event_codes)
-        value.refuse(numbers.above & (events == 1), f"is right-censored, but {event.name!r} marks an event")
-        value.refuse(numbers.below & (events == 0), f"is left-censored, but {event.name!r} marks no event")
-        sample = Sample(sample.lower, np.where(events == 0, np.inf, sample.upper))
-        gaps[f"with no {event.name!r}"] = np.isnan(events) & ~numbers.above & ~numbers.below
-    return sample, gaps
-
-
-def _intervals(*columns: Column) -> tuple[Sample, dict[str, Bools]]:
-    left, right = columns
-    reader = NumberReader(left.table)
-    lower, upper = (reader.read(column, infinite=True) for column in columns)
-    left.refuse(lower.values == np.inf, "cannot be a lower end")
-    right.refuse(upper.values == -np.inf, "cannot be an upper end")
-    left.refuse(lower.values > upper.values, f"is above the upper end in {right.name!r}")
-    neither = lower.missing & upper.missing
-    for column, ends, side in ((left, lower, "left"), (right, upper, "right")):
-        if count := int((ends.missing & ~neither).sum()):
-            left.table.notes.append(f"an empty {column.name!r} was taken as {side}-censored ({count:,} of the rows)")
-    sample = Sample(np.where(lower.missing, -np.inf, lower.values), np.where(upper.missing, np.inf, upper.values))
-    return sample, {"with neither end": neither}
-
-
-def _covariate(column: Column) -> dict[str, Floats]:
-    """A column of numbers as it is, and one that is mostly words as indicators."""
-    where = f"{column.table.place}, column {column.name!r}"
-    numbers = NumberReader(column.table).scan(column)
-    if numbers.text.mean() <= 0.5:
-        values = check_numbers(column, numbers).values
-        design = {column.name: values} if np.ptp(values) else {}
-    else:
-        levels = read_levels(column)
-        if len(levels.labels) > MAX_LEVELS:
-            raise InputError(f"{where} has {len(levels.labels):,} levels; a covariate may have {MAX_LEVELS}")
-        indicators = enumerate(levels.labels[1:], 1)
-        design = {f"{column.name}={label}": (levels.codes == code).astype(np.float64) for code, label in indicators}
-        column.table.notes.append(f"{column.name!r} is categorical, with {levels.labels[0]!r} as its reference")
-    if not design:
-        raise InputError(f"{where} is constant, so it cannot be a covariate")
-    return design
+def _observations(
+    table: Table, outcome: Outcome, in_y: Bools, used: list[str], covariates: list[str]
+) -> tuple[Table, Sample, Bools]:
+    """The rows that have all that is asked of them, their observations, and which of them are Y's."""
+    used = [*used, *table.reading.subject_columns]
+    check_subjects(table, in_y, used)
+    sample, gaps = outcome.read(table)
+    gaps |= {f"with no {column.name!r}": is_absent(column) for column in map(table.column, covariates)}
+    table, kept = without_gaps(table, gaps | subject_gaps(table))
+    note_unused(table, used, censored=bool(sample[kept].censoring) or table.reading.nondetect is not None)
+    return table, sample[kept], in_y[kept]

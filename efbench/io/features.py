@@ -1,80 +1,169 @@
-"""Read a wide table: a row per subject and a column per feature."""
+"""Read a table of many features, each measured on the same subjects."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from pathlib import Path
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from efbench.data.sample import Sample
+from efbench.arrays import Bools, Floats
+from efbench.data.arms import TwoArms
 from efbench.errors import InputError
-from efbench.io.fields import NumberReader, check_numbers
+from efbench.io.fields import AmbiguousError, Mark, NumberReader, as_number, check_numbers
 from efbench.io.groups import split_arms
-from efbench.io.rows import Format
-from efbench.io.table import Column, LeftOut, Table, fold, read_table
+from efbench.io.layouts import joined_table, wide_table
+from efbench.io.outcomes import limit_columns, measured, read_limits
+from efbench.io.reading import Reading, as_texts
+from efbench.io.selection import select
+from efbench.io.source import Source
+from efbench.io.subjects import check_subjects, note_unused, read_strata, rows_of_subjects, subject_gaps
+from efbench.io.table import Column, LeftOut, Table, without_gaps
+from efbench.io.vocabulary import SUBJECT_NAME, fold, is_named
 
 
 @dataclass(frozen=True)
 class Feature:
     name: str
-    x: Sample
-    y: Sample
+    arms: TwoArms | None
+    """None if its cells could not be read."""
     missing: int
     """The cells left out, over both arms."""
+    problem: str | None = None
+    """Why it cannot be tested."""
 
 
-@dataclass(frozen=True)
-class Features:
-    features: list[Feature]
+@dataclass(frozen=True, eq=False)
+class Features(Mapping[str, Feature]):
+    """The features by name, as `efbench.screen` takes them."""
+
+    by_name: dict[str, Feature]
     labels: tuple[str, str]
     skipped: dict[str, str]
     """Why a column is not a feature, by its name. Those that the user left out are not listed."""
     left_out: list[LeftOut]
     notes: list[str]
 
+    def __getitem__(self, name: str) -> Feature:
+        return self.by_name[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.by_name)
+
+    def __len__(self) -> int:
+        return len(self.by_name)
+
 
 def read_features(
-    file: str | Path,
+    file: Source,
     *,
     group: str,
+    groups: "Source | None" = None,
     x: str | None = None,
     y: str | None = None,
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
-    **form: str | None,
+    **options: Any,
 ) -> Features:
-    """Read each numeric column as a feature. `include` and `exclude` hold column names, or patterns with * and ?."""
-    table, labels, in_y = split_arms(read_table(file, [group], Format(**form), every_column=True), group, x, y)
-    wanted = _matching(table, include) if include else set(range(len(table.header)))
-    wanted -= _matching(table, exclude) | {table.column(group).position}
-    reader, repeats = NumberReader(table), Counter(table.header)
-    features, skipped = [], {}
-    for position in sorted(wanted):
+    """Read each numeric column or row of a file or a DataFrame as a feature, for `efbench.screen`.
+
+    `group` names the column or row of arm labels, which may be in a second table, `groups`. `include` and `exclude`
+    hold names, or patterns with * and ?. Further keywords are those of `read_arms`; in `nondetect` and `limit`, a *
+    stands for each feature's name.
+    """
+    reading = Reading.of(options)
+    used = [group, *reading.subject_columns, *reading.where]
+    table = wide_table(file, group, used, reading) if groups is None else joined_table(file, groups, used, reading)
+    table, labels, in_y = split_arms(select(table), group, x, y)
+    table, kept = without_gaps(table, subject_gaps(table))
+    check_subjects(table, in_y[kept], used)
+    reader = _FeatureReader(table, labels, in_y[kept])
+    named = _matching(table, as_texts(include))
+    unwanted = _matching(table, as_texts(exclude)) | {table.column(name).position for name in used} | reader.helpers()
+    repeats, features = Counter(table.header), {}
+    skipped: dict[str, str] = {}
+    for position in sorted((named or set(range(len(table.header)))) - unwanted):
         column = Column(table, position)
-        name = (
-            column.name
-            if column.name and repeats[column.name] == 1
-            else f"{column.name} (column {position + 1})".strip()
-        )
+        unique = column.name and repeats[column.name] == 1
+        name = column.name if unique else f"{column.name} ({'feature' if table.turned else 'column'} {position + 1})"
         if not column.name:
-            if "".join(column.texts).strip():
-                skipped[name] = "it has no header"
-            continue
-        numbers = reader.scan(column)
-        if np.isnan(numbers.values).all():
-            skipped[name] = "it holds no number"
-            continue
-        sample, present = check_numbers(column, numbers, censored=True).sample(), ~numbers.missing
-        first, second = sample[present & ~in_y], sample[present & in_y]
-        if first.n and second.n:
-            features.append(Feature(name, first, second, int(numbers.missing.sum())))
+            skipped |= {name.strip(): "it has no name"} if "".join(column.texts).strip() else {}
+        elif not named and is_named(name, SUBJECT_NAME):
+            skipped[name] = "it names the subjects"
+        elif feature := reader.feature(name, column):
+            features[name] = feature
         else:
-            skipped[name] = f"it has no value in the arm {labels[bool(first.n)]!r}"
+            skipped[name] = "it holds words or nothing"
     if not features:
-        raise InputError(f"{table.place}: no chosen column has numbers in both arms")
-    return Features(features, labels, skipped, table.left_out, table.notes)
+        raise InputError(f"{table.place}: no chosen {table.nouns[1]} holds numbers")
+    note_unused(table, used, censored=True)
+    return Features(features, labels, skipped, table.left_out, table.notes + reader.remarks())
+
+
+class _FeatureReader:
+    """A fault in one feature's cells is that feature's alone, unless it is a doubt about the whole file."""
+
+    def __init__(self, table: Table, labels: tuple[str, str], in_y: Bools) -> None:
+        self._table, self._labels, self._in_y, self._numbers = table, labels, in_y, NumberReader(table)
+        self._subjects, self._strata = rows_of_subjects(table), read_strata(table, in_y)
+        self._notes: list[str] = []
+
+    def helpers(self) -> set[int]:
+        """The columns of flags and limits."""
+        reading = self._table.reading
+        limits = [] if self._table.limits else limit_columns(reading)
+        return _matching(self._table, [*as_texts(reading.nondetect), *limits])
+
+    def remarks(self) -> list[str]:
+        """Thousands of features may each have the same to say."""
+        notes = list(dict.fromkeys(self._notes))
+        return notes if len(notes) <= 3 else [*notes[:2], f"there are {len(notes) - 2:,} more such notes"]
+
+    def feature(self, name: str, column: Column) -> Feature | None:
+        """None for a column that is not one of numbers."""
+        numbers = self._numbers.scan(column)
+        words, missing = numbers.marked(Mark.TEXT), numbers.missing
+        if 2 * words.sum() > (~missing).sum() or missing.all():
+            return None
+        flag, limits = self._helper(self._table.reading.nondetect, column), self._limits(column)
+        noted, before = self._table.notes, len(self._table.notes)
+        try:
+            sample, gaps = measured(column, check_numbers(column, numbers, censored=True), flag, limits)
+        except AmbiguousError:
+            raise
+        except InputError as error:
+            return Feature(name, None, int(missing[self._subjects].sum()), str(error))
+        finally:
+            self._notes += noted[before:]
+            del noted[before:]
+        rows = self._subjects[~np.any(list(gaps.values()), axis=0)[self._subjects]]
+        of_x, of_y = rows[~self._in_y[rows]], rows[self._in_y[rows]]
+        strata = None if self._strata is None else self._strata[np.concatenate([of_x, of_y])]
+        problem = None if of_x.size and of_y.size else f"it has no value in the arm {self._labels[bool(of_x.size)]!r}"
+        return Feature(name, TwoArms(sample[of_x], sample[of_y], strata), self._subjects.size - rows.size, problem)
+
+    def _limits(self, feature: Column) -> Floats | float:
+        table = self._table
+        if table.limits:
+            limit = as_number(table.limits[feature.name].lstrip("< "))
+            return np.nan if limit is None else limit
+        if not limit_columns(table.reading):
+            return read_limits(self._numbers, table)
+        column = self._helper(table.reading.limit, feature)
+        return np.nan if column is None else self._numbers.read(column, censored=True).values
+
+    def _helper(self, pattern: str | None, feature: Column) -> Column | None:
+        """The column that the user named for this feature's flags or limits, if it has one."""
+        if pattern is None or "*" not in pattern:
+            return None if pattern is None else self._table.column(pattern)
+        position = self._positions.get(fold(pattern.replace("*", feature.name)))
+        return None if position is None else Column(self._table, position)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {fold(name): position for position, name in enumerate(self._table.header)}
 
 
 def _matching(table: Table, patterns: Sequence[str]) -> set[int]:

@@ -1,27 +1,45 @@
-"""Numbers and event flags from cells as people type them."""
+"""Numbers from cells as people type them."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
-from math import isnan
+from math import isfinite, isnan
 
 import numpy as np
 
-from efbench.arrays import Bools, Floats
-from efbench.data.sample import Sample
+from efbench.arrays import Bools, Floats, Ints
 from efbench.errors import InputError
-from efbench.io.table import Column, Table, fold
-from efbench.words import listing
+from efbench.io.table import Column, Table
+from efbench.io.vocabulary import ABOVE_RANGE, MISSING_CODE, NONDETECT, is_missing
+from efbench.spelling import option
 
-_MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "missing", ".", "-", "–", "—", "?"})
-_FLAGS = dict.fromkeys(("1", "true", "t", "yes", "y"), 1.0) | dict.fromkeys(("0", "false", "f", "no", "n"), 0.0)
-_PLAIN = str.maketrans("−≤≥’\xa0\u202f\u2009＜＞＋－．，", "-<>'   <>+-.,", "\u200b\ufeff")
+_PLAIN = str.maketrans("−≦⩽≥’\xa0\u202f\u2009＜＞＋－．，", "-≤≤>'   <>+-.,", "\u200b\ufeff")
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}"
 _IN_DOUBT = re.compile(rf"{_THOUSANDS}([.,])\d{{3}}")
 _GROUPED = re.compile(rf"({_THOUSANDS}([., '])\d{{3}}(?:\2\d{{3}})*)(?!\2)(?:[.,](\d+))?")
 _OTHER = {".": ",", ",": "."}
-_EXACT, _ABOVE, _BELOW, _TEXT = range(4)
+# ND (<0.5), <LOD 0.5 and a laboratory's 0.5 U
+_WORD_AND_LIMIT = re.compile(
+    rf"(?:{NONDETECT.pattern})[ :=(\[<]*(?P<after>[\d.,]+)[)\]]?|<? ?(?P<before>[\d.,]+) ?(?:UJ?|ND)", re.IGNORECASE
+)
+
+
+class Mark(IntEnum):
+    """What a cell says besides its number."""
+
+    EXACT = 0
+    ABOVE = 1
+    """12+ or >12"""
+    BELOW = 2
+    """<5 or ND"""
+    AT_MOST = 3
+    """≤5"""
+    TEXT = 4
+
+
+class AmbiguousError(InputError):
+    """A cell has two readings. The user's answer holds for the whole file, so no part of it is read without one."""
 
 
 def _text_like(pattern: str) -> re.Pattern[str]:
@@ -43,20 +61,15 @@ _HUNDREDS = _text_like(r"[1-9]\d\d")
 @dataclass(frozen=True)
 class Numbers:
     values: Floats
-    """NaN where a cell is missing or is text."""
-    above: Bools
-    """Written as 12+ or >12."""
-    below: Bools
-    text: Bools
+    """NaN where a cell is missing, is text, or is a word such as ND."""
+    marks: Ints
+
+    def marked(self, mark: Mark) -> Bools:
+        return np.asarray(self.marks == mark)
 
     @property
     def missing(self) -> Bools:
-        return np.isnan(self.values) & ~self.text
-
-    def sample(self) -> Sample:
-        if not (self.above | self.below).any():
-            return Sample(self.values, self.values)
-        return Sample(np.where(self.below, -np.inf, self.values), np.where(self.above, np.inf, self.values))
+        return np.isnan(self.values) & self.marked(Mark.EXACT)
 
 
 class NumberReader:
@@ -67,21 +80,21 @@ class NumberReader:
 
     def scan(self, column: Column) -> Numbers:
         """Mark text, and do not refuse it."""
-        texts = column.texts
+        texts = _with_telling_labels(column)
         joined = "\n".join(texts)
         doubt = _first_in_doubt(texts, joined)
-        decimal = self._table.decimal or (self._decimal_mark(column, joined, *doubt) if doubt else None)
+        decimal = self._table.reading.decimal or (self._decimal_mark(column, joined, *doubt) if doubt else None)
         if "_" not in joined and decimal != ",":  # float() reads 1_2 as 12
             try:
-                return Numbers(np.array(texts, dtype=np.float64), *np.zeros((3, len(texts)), dtype=bool))
+                return Numbers(np.array(texts, dtype=np.float64), np.zeros(len(texts), np.int64))
             except ValueError:
                 pass
         parsed = {text: _parse(text, decimal) for text in set(texts)}
-        values, kinds = np.array([parsed[text] for text in texts]).reshape(-1, 2).T
-        return Numbers(values.copy(), kinds == _ABOVE, kinds == _BELOW, kinds == _TEXT)
+        values, marks = np.array([parsed[text] for text in texts], dtype=np.float64).reshape(-1, 2).T
+        return Numbers(values.copy(), marks.astype(np.int64))
 
-    def read(self, column: Column, *, censored: bool = False, infinite: bool = False) -> Numbers:
-        return check_numbers(column, self.scan(column), censored=censored, infinite=infinite)
+    def read(self, column: Column, *, censored: bool = False, infinite: bool = False, times: bool = False) -> Numbers:
+        return check_numbers(column, self.scan(column), censored=censored, infinite=infinite, times=times)
 
     @cached_property
     def _marks_of_table(self) -> tuple[set[str], set[str]]:
@@ -97,20 +110,72 @@ class NumberReader:
             return next(iter(proven))
         if used == {separator} and not proven:
             return separator
-        raise column.error(
-            index,
-            "may have a decimal mark or a thousands separator; name the decimal mark with --decimal . or --decimal ,",
-        )
+        advice = f"name the decimal mark with {option('decimal', '.')} or {option('decimal', ',')}"
+        raise column.error(index, f"may have a decimal mark or a thousands separator; {advice}", AmbiguousError)
 
 
-def check_numbers(column: Column, numbers: Numbers, *, censored: bool = False, infinite: bool = False) -> Numbers:
+def check_numbers(
+    column: Column, numbers: Numbers, *, censored: bool = False, infinite: bool = False, times: bool = False
+) -> Numbers:
+    """Refuse what the column cannot hold. `times` are those that go with an event, or the ends of intervals."""
     hint = " (write a censored value as 12+, >12 or <0.05)" if censored else ""
-    column.refuse(numbers.text, f"is not a number{hint}")
+    if (text := numbers.marked(Mark.TEXT)).any():
+        cell = column.texts[text.argmax()].strip()[:60]
+        column.refuse(text, f"is not a number{hint}; if it stands for a missing one, give {option('missing', [cell])}")
+    if times or not censored:
+        words = np.isnan(numbers.values) & ~numbers.missing
+        column.refuse(words, f"is not a number; if it stands for a missing one, give it with {option('missing')}")
     if not censored:
-        column.refuse(numbers.above | numbers.below, "is a censored value, which this column cannot hold")
+        column.refuse(~numbers.marked(Mark.EXACT), "is a censored value, which this column cannot hold")
     if not infinite:
         column.refuse(np.isinf(numbers.values), f"is infinite{hint}")
+    _refuse_missing_codes(column, np.where(numbers.marked(Mark.EXACT), numbers.values, np.nan), numbers.values, times)
     return numbers
+
+
+def _refuse_missing_codes(column: Column, exact: Floats, values: Floats, times: bool) -> None:
+    """Ask about a number such as -999 or 9999 that stands apart from the rest."""
+    if not (finite := exact[np.isfinite(exact)]).size:
+        return
+    genuine = [as_number(code) for code in column.table.reading.not_missing]
+    for end in (finite.min(), finite.max()):
+        if end in genuine or not _is_code(end):
+            continue
+        rest = np.unique(values[np.isfinite(values) & (values != end)])
+        # A file may have several codes, such as -999 and -888.
+        rest = np.array([value for value in rest[:3] if value > -9 or not _is_code(value)] + rest[3:].tolist())
+        if not rest.size:
+            continue
+        if end < 0:
+            apart = (rest.min() >= 0 and (times or end < -1)) or (end <= -99 and end < -3 * np.abs(rest).max())
+        else:
+            apart = rest.size >= 5 and end > 3 * np.abs(rest).max()
+        if apart:
+            code = [f"{end:.15g}"]
+            advice = f"if so give {option('missing', code)}, or else {option('not_missing', code)}"
+            cause = f"stands apart from the other values, and may be a code for a missing one; {advice}"
+            raise column.error(int((exact == end).argmax()), cause, AmbiguousError if end < 0 else InputError)
+
+
+def _is_code(value: float) -> bool:
+    return bool(MISSING_CODE.fullmatch(f"{value:.15g}"))
+
+
+def as_number(text: str) -> float | None:
+    """A plain finite number from an option."""
+    value, mark = _parse(text, "," if "," in text else ".")
+    return value if mark == Mark.EXACT and isfinite(value) else None
+
+
+def _with_telling_labels(column: Column) -> list[str]:
+    """The cells, but with its label for a code that is labelled as missing or censored."""
+    parsed = {code: _parse(label, None) for code, label in column.labels.items()}
+    telling = {
+        code: column.labels[code]
+        for code, (_, mark) in parsed.items()
+        if mark != Mark.TEXT and (mark != Mark.EXACT or is_missing(column.labels[code]))
+    }
+    return [telling.get(text, text) for text in column.texts] if telling else column.texts
 
 
 def _marks(joined: str) -> tuple[set[str], set[str]]:
@@ -127,54 +192,36 @@ def _first_in_doubt(texts: list[str], joined: str) -> tuple[int, str] | None:
     return None
 
 
-def _parse(text: str, decimal: str | None) -> tuple[float, int]:
+def _parse(text: str, decimal: str | None) -> tuple[float, Mark]:
     plain = (text if text.isascii() else text.translate(_PLAIN).replace("∞", "inf")).strip()
-    if plain.lower() in _MISSING:
-        return np.nan, _EXACT
-    kind = _ABOVE if plain[0] == ">" or plain[-1] == "+" else _BELOW if plain[0] == "<" else _EXACT
-    if kind != _EXACT:
-        plain = plain[1:].removeprefix("=").lstrip() if plain[0] in "<>" else plain[:-1].rstrip()
+    if plain[:1] in ("<", ">", "≤"):
+        at_most = plain[0] == "≤" or plain.startswith("<=")
+        mark = Mark.ABOVE if plain[0] == ">" else Mark.AT_MOST if at_most else Mark.BELOW
+        value = _plain_number(plain[1:].removeprefix("=").lstrip(), decimal)
+    elif plain.endswith("+"):
+        value, mark = _plain_number(plain[:-1].rstrip(), decimal), Mark.ABOVE
+    else:
+        value, mark = _plain_number(plain, decimal), Mark.EXACT
+    return _parse_words(plain, decimal) if isnan(value) else (value, mark)
+
+
+def _plain_number(plain: str, decimal: str | None) -> float:
     if (grouped := _GROUPED.fullmatch(plain)) and (grouped[2] != (decimal or ".") or not _IN_DOUBT.fullmatch(plain)):
         plain = f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}"
     try:
-        value = float(plain.replace(",", "."))
+        return np.nan if "_" in plain else float(plain.replace(",", "."))
     except ValueError:
-        return np.nan, _TEXT
-    return (np.nan, _TEXT) if "_" in plain or isnan(value) else (value, kind)
+        return np.nan
 
 
-def label_key(text: str) -> str:
-    """Spellings of one label share a key: Control and control, or 1 and 1.0."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", fold(text))
-
-
-def is_missing(text: str) -> bool:
-    return text.strip().lower() in _MISSING
-
-
-def read_events(column: Column, codes: Sequence[str]) -> Floats:
-    """1 for an event, 0 for a censored time and NaN where the cell is missing. `codes` are those that mean an event."""
-    texts = column.texts
-    keys = {text: label_key(text) for text in dict.fromkeys(texts)}
-    present = sorted({key for key in keys.values() if key not in _MISSING})
-    if codes:
-        flags = _named_flags(column, present, [label_key(code) for code in codes])
-    else:
-        flags = _FLAGS
-        if re.search(r"(?<![a-z])(cens|cnsr)", fold(column.name)):
-            cause = "its name leaves open whether 1 marks an event or a censored time; name the event's code"
-            raise InputError(f"{column.table.place}, column {column.name!r}: {cause} with --event-code")
-        if odd := [text for text, key in keys.items() if key not in _FLAGS and key not in _MISSING]:
-            cause = f"is not 1/0, TRUE/FALSE or yes/no; of {listing(present)}, name the event's code with --event-code"
-            raise column.error(texts.index(odd[0]), cause)
-    by_text = {text: flags.get(key, np.nan) for text, key in keys.items()}
-    return np.array([by_text[text] for text in texts])
-
-
-def _named_flags(column: Column, present: list[str], codes: list[str]) -> dict[str, float]:
-    if absent := [code for code in codes if code not in present]:
-        held = listing(list(map(repr, present)))
-        raise InputError(f"{column.table.place}, column {column.name!r}: no cell is {absent[0]!r}; it holds {held}")
-    if others := [repr(key) for key in present if key not in codes]:
-        column.table.notes.append(f"in {column.name!r}, {listing(others)} was taken as censored")
-    return {key: float(key in codes) for key in present}
+def _parse_words(plain: str, decimal: str | None) -> tuple[float, Mark]:
+    if is_missing(plain) or plain.lower() == "none":
+        return np.nan, Mark.EXACT
+    if NONDETECT.fullmatch(plain):
+        return np.nan, Mark.BELOW
+    if ABOVE_RANGE.fullmatch(plain):
+        return np.nan, Mark.ABOVE
+    both = _WORD_AND_LIMIT.fullmatch(plain)
+    if both and not isnan(limit := _plain_number(both["after"] or both["before"], decimal)):
+        return limit, Mark.BELOW
+    return np.nan, Mark.TEXT

@@ -2,12 +2,14 @@
 
 import csv
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from efbench.errors import InputError, unknown
+from efbench.io.number_formats import NUMBER, marked_cells
+from efbench.io.reading import Reading
+from efbench.spelling import option
 
 EXAMPLES = ("bcdeter", "bmt")
 MAX_BYTES = 2**30
@@ -15,24 +17,9 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 # Left to choose among all encodings, the detector takes a few accents for Icelandic or Chinese.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SAMPLE_CHARACTERS = 50_000
+_KINDS = "efbench reads CSV, TSV, and by their suffixes xlsx, xls, xpt, sas7bdat, sav and dta"
 
 TextLines = Iterator[Sequence[str]]
-
-
-@dataclass(frozen=True)
-class Format:
-    """How a file is written. What is None is found from the file."""
-
-    sheet: str | None = None
-    decimal: str | None = None
-    delimiter: str | None = None
-    encoding: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal must be '.' or ',', not {self.decimal!r}")
-        if self.delimiter not in (None, "tab") and len(str(self.delimiter)) != 1:
-            raise InputError(f"--delimiter must be one character or 'tab', not {self.delimiter!r}")
 
 
 def locate(file: str | Path) -> Path:
@@ -51,37 +38,45 @@ def locate(file: str | Path) -> Path:
     return path
 
 
-def sheets(path: Path, form: Format) -> dict[str, TextLines]:
+def sheets(path: Path, reading: Reading) -> dict[str, TextLines]:
     """The rows of each sheet, read on demand. A delimited file is one sheet without a name."""
     if path.suffix.lower() in _WORKBOOKS:
-        return _workbook_sheets(path, form.sheet)
-    if form.sheet is not None:
-        raise InputError(f"{path} is not a workbook, so it has no sheet {form.sheet!r}")
-    return {"": _delimited_rows(path, form)}
+        return _workbook_sheets(path, reading.sheet)
+    if reading.sheet is not None:
+        raise InputError(f"{path} is not a workbook, so it has no sheet {reading.sheet!r}")
+    return {"": _delimited_rows(path, reading)}
 
 
-def _delimited_rows(path: Path, form: Format) -> TextLines:
+def _delimited_rows(path: Path, reading: Reading) -> TextLines:
     from chardet import detect
     from clevercsv import Detector
 
     # Left to choose among all characters, the detector splits a lone column at its minus signs.
-    delimiters = [form.delimiter.replace("tab", "\t")] if form.delimiter else list(",;\t|")
+    delimiters = [reading.delimiter.replace("tab", "\t")] if reading.delimiter else list(",;\t|")
     try:
-        encoding = (
-            form.encoding or detect(path.read_bytes(), max_bytes=MAX_BYTES, include_encodings=_ENCODINGS)["encoding"]
-        )
+        content = path.read_bytes()
+        encoding = reading.encoding or detect(content, max_bytes=MAX_BYTES, include_encodings=_ENCODINGS)["encoding"]
+        _refuse_nul(path, content.decode(encoding or "latin-1") if b"\0" in content else "")
+        if encoding is None:
+            raise InputError(f"{path} is not text; {_KINDS}")
         with path.open(encoding=encoding, newline="") as text:
             dialect = Detector().detect(text.read(_SAMPLE_CHARACTERS), delimiters)
             if dialect is None:
-                raise InputError(f"{path}: cannot tell what separates the columns; name it with --delimiter")
+                raise InputError(f"{path}: cannot tell what separates the columns; name it with {option('delimiter')}")
             text.seek(0)
             # Strict, or a stray quote would swallow the rows after it.
             rows = csv.reader(text, delimiter=dialect.delimiter or delimiters[0], skipinitialspace=True, strict=True)
             yield from rows
     except (UnicodeError, LookupError) as error:
-        raise InputError(f"{path} cannot be read as text ({error}); name its encoding with --encoding") from None
+        raise InputError(f"{path} cannot be read as text ({error}); name its {option('encoding')}") from None
     except csv.Error as error:
         raise InputError(f"{path}, line {rows.line_num}: {error}; look for a stray quote there or above") from None
+
+
+def _refuse_nul(path: Path, text: str) -> None:
+    if (at := text.find("\0")) >= 0:
+        line = text.count("\n", 0, at) + 1
+        raise InputError(f"{path}, line {line} holds a NUL byte, so the file is damaged or is not text; {_KINDS}")
 
 
 def _workbook_sheets(path: Path, wanted: str | None) -> dict[str, TextLines]:
@@ -92,25 +87,27 @@ def _workbook_sheets(path: Path, wanted: str | None) -> dict[str, TextLines]:
             if wanted is not None and wanted not in book.sheet_names:
                 raise InputError(f"{path}: {unknown('sheet', wanted, book.sheet_names)}")
             names = book.sheet_names if wanted is None else [wanted]
-            return {name: _sheet_rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
+            return {name: _sheet_rows(path, book.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
     except CalamineError as error:
         raise InputError(f"{path} cannot be read as a workbook: {error}") from None
 
 
-def _sheet_rows(sheet: Any) -> TextLines:
+def _sheet_rows(path: Path, sheet: Any) -> TextLines:
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    for top, left, shown in marked_cells(path, sheet.name):
+        rows[top][left] = shown.replace(NUMBER, as_text(rows[top][left]))
     # A cell merged down a column, as an arm's label often is, belongs to each of its rows.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in rows[top + 1 : bottom + 1]:
             if left < len(row):
                 row[left] = rows[top][left]
     for row in rows:
-        yield [_as_text(value) for value in row]
+        yield [as_text(value) for value in row]
 
 
-def _as_text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if not isinstance(value, float):
         return str(getattr(value, "value", value))  # an error such as #DIV/0! has a value
-    text = repr(value).removesuffix(".0")
+    text = repr(float(value)).removesuffix(".0")
     # A stored number is never in doubt, and a fourth decimal keeps 1.234 from reading as thousands.
     return f"{text}0" if text[-4:-3] == "." and "e" not in text else text

@@ -1,23 +1,16 @@
-"""Find the table in a file: its header, and its cells as text by column."""
+"""A user's table: its cells as text by column, and a record of the rows left out."""
 
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
-from operator import itemgetter
-from pathlib import Path
 
 import numpy as np
 
 from efbench.arrays import Bools, Ints
 from efbench.errors import InputError, unknown
-from efbench.io.rows import Format, TextLines, locate, sheets
+from efbench.io.reading import Reading
+from efbench.io.vocabulary import fold, tidy
+from efbench.spelling import option
 from efbench.words import counted, listing
-
-MAX_ROWS = 5_000_000
-MAX_CELLS = 50_000_000
-_HEADER_WITHIN = 100
-_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
 @dataclass(frozen=True)
@@ -25,13 +18,14 @@ class LeftOut:
     reason: str
     rows: list[int]
     """Numbered as a spreadsheet numbers them."""
+    noun: str = "row"
 
     def __str__(self) -> str:
-        noun = "rows" if len(self.rows) > 1 else "row"
-        return f"{counted(len(self.rows), 'row')} {self.reason} ({noun} {listing(self.rows)})"
+        nouns = f"{self.noun}s" if len(self.rows) > 1 else self.noun
+        return f"{counted(len(self.rows), self.noun)} {self.reason} ({nouns} {listing(self.rows)})"
 
 
-@dataclass
+@dataclass(eq=False)
 class Table:
     place: str
     """The file and sheet, for messages."""
@@ -39,20 +33,46 @@ class Table:
     texts: np.ndarray
     """Text, of shape (rows, columns)."""
     rows: Ints
-    decimal: str | None
+    reading: Reading
+    labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By column, the label that SAS, SPSS or Stata gives each code."""
+    turned: bool = False
+    """The file has these rows as its columns."""
+    limits: dict[str, str] = field(default_factory=dict)
+    """Where features are in rows, each one's cell in the column of detection limits."""
+    reread: Callable[[], "Table"] | None = None
+    """Reads the file's other columns too, where only some were kept."""
     left_out: list[LeftOut] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Each way in which cells were taken other than literally."""
 
     def column(self, name: str) -> "Column":
-        return Column(self, _position(self.header, name, self.place))
+        return Column(self, position_of(self.header, name, self.place))
+
+    def columns(self) -> list["Column"]:
+        return [Column(self, position) for position in range(len(self.header))]
+
+    def with_every_column(self) -> "Table":
+        if self.reread is None:
+            return self
+        whole = self.reread()
+        texts = whole.texts[np.searchsorted(whole.rows, self.rows)]
+        return replace(self, header=whole.header, texts=texts, reread=None)
+
+    @property
+    def nouns(self) -> tuple[str, str]:
+        """What the file's user calls a row and a column of this table."""
+        return ("column", "row") if self.turned else ("row", "column")
 
     def without(self, unwanted: Bools, reason: str) -> "Table":
         """The other rows, with a record of why these went."""
         if not unwanted.any():
             return self
-        left_out = [*self.left_out, LeftOut(reason, self.rows[unwanted].tolist())]
-        return replace(self, texts=self.texts[~unwanted], rows=self.rows[~unwanted], left_out=left_out)
+        left_out = [*self.left_out, LeftOut(reason, self.rows[unwanted].tolist(), self.nouns[0])]
+        return replace(self.taking(~unwanted), left_out=left_out)
+
+    def taking(self, rows: Bools | Ints) -> "Table":
+        return replace(self, texts=self.texts[rows], rows=self.rows[rows])
 
 
 @dataclass(frozen=True)
@@ -68,10 +88,31 @@ class Column:
     def texts(self) -> list[str]:
         return list(self.table.texts[:, self.position])
 
-    def error(self, index: int, cause: str) -> InputError:
-        text = self.table.texts[index, self.position].strip()
-        return InputError(
-            f"{self.table.place}, row {self.table.rows[index]}, column {self.name!r}: {text[:60]!r} {cause}"
+    @property
+    def place(self) -> str:
+        return f"{self.table.place}, {self.table.nouns[1]} {self.name!r}"
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.table.labels.get(self.name, {})
+
+    def label(self, text: str) -> str:
+        """A cell's value label, or else the cell."""
+        return self.labels.get(text, text)
+
+    def described(self, text: str) -> str:
+        return f"{tidy(text)!r} ({self.labels[text]})" if text in self.labels else repr(tidy(text)[:40])
+
+    def where(self, holds: Callable[[str], bool]) -> Bools:
+        """The rows of whose cell something holds."""
+        texts = self.texts
+        chosen = set(filter(holds, set(texts)))
+        return np.array([text in chosen for text in texts], dtype=bool)
+
+    def error(self, index: int, cause: str, kind: type[InputError] = InputError) -> InputError:
+        text, (row, column) = self.table.texts[index, self.position].strip(), self.table.nouns
+        return kind(
+            f"{self.table.place}, {row} {self.table.rows[index]}, {column} {self.name!r}: {text[:60]!r} {cause}"
         )
 
     def refuse(self, faulty: Bools, cause: str) -> None:
@@ -79,73 +120,7 @@ class Column:
             raise self.error(int(faulty.argmax()), cause)
 
 
-def tidy(text: str) -> str:
-    """Without stray spaces or invisible characters."""
-    if not text.isprintable():
-        text = "".join(character for character in text if unicodedata.category(character) != "Cf" and character != "\0")
-    return " ".join(unicodedata.normalize("NFC", text).split())
-
-
-def fold(text: str) -> str:
-    """The form in which two spellings of a name are equal."""
-    return unicodedata.normalize("NFKC", tidy(text)).casefold()
-
-
-def read_table(file: str | Path, names: Sequence[str], form: Format, *, every_column: bool = False) -> Table:
-    """Read the table whose header holds `names`, and keep those columns or all."""
-    place, rows = _choose_sheet(str(file), sheets(locate(file), form), names)
-    top = _top(rows)
-    if not any(map(_filled, top)):
-        raise InputError(f"{place} is empty")
-    start = _header_index(top, names)
-    header = [tidy(text) for text in top[start]]
-    named = {_position(header, name, place) for name in names}
-    kept = list(range(len(header))) if every_column else sorted(named)
-    table = _collect(place, header, kept, enumerate(chain(top[start + 1 :], rows), start + 2))
-    table.decimal = form.decimal
-    if above := [number for number, row in enumerate(top[:start], 1) if _filled(row)]:
-        table.left_out.insert(0, LeftOut("above the header", above))
-    return table
-
-
-def _top(rows: TextLines) -> list[Sequence[str]]:
-    """The rows among which the header is sought; fewer where they are very wide."""
-    top, size = [], 0
-    for row in islice(rows, _HEADER_WITHIN):
-        top.append(row)
-        size += len(row)
-        if size > 50_000 and len(top) >= 10:
-            break
-    return top
-
-
-def _choose_sheet(file: str, found: dict[str, TextLines], names: Sequence[str]) -> tuple[str, TextLines]:
-    tops = {sheet: _top(rows) for sheet, rows in found.items()}
-    matches = {sheet: max((_matches(row, names) for row in top), default=-1) for sheet, top in tops.items()}
-    complete = [sheet for sheet, count in matches.items() if count == len(names)]
-    if len(complete) > 1:
-        raise InputError(f"{file}: the sheets {listing(list(map(repr, complete)))} all fit; choose one with --sheet")
-    sheet = max(matches, key=matches.__getitem__)
-    return f"{file}, sheet {sheet!r}" if sheet else file, chain(tops[sheet], found[sheet])
-
-
-def _header_index(top: list[Sequence[str]], names: Sequence[str]) -> int:
-    """The first of the fullest rows among those that hold the most `names`; a title may hold one too."""
-    matches = [_matches(row, names) for row in top]
-    most = max(matches)
-    return max((index for index, count in enumerate(matches) if count == most), key=lambda index: _filled(top[index]))
-
-
-def _matches(row: Sequence[str], names: Sequence[str]) -> int:
-    texts = {fold(text) for text in row}
-    return sum(fold(name) in texts for name in names)
-
-
-def _filled(row: Sequence[str]) -> int:
-    return sum(1 for text in row if text.strip())
-
-
-def _position(header: list[str], name: str, place: str) -> int:
+def position_of(header: list[str], name: str, place: str) -> int:
     """An exact match wins, since `t` and `T` may both be columns."""
     for spelling in (tidy, fold):
         wanted = spelling(name)
@@ -156,47 +131,18 @@ def _position(header: list[str], name: str, place: str) -> int:
             return found[0]
     shown = [repr(text[:40])[1:-1] for text in header if text]
     unsplit = len(shown) == 1 or set(",;|") & set("".join(shown))
-    hint = " (if that is not the header, give --delimiter)" if unsplit else encoding_hint(name)
+    hint = f" (if that is not the header, give {option('delimiter')})" if unsplit else encoding_hint(name)
     raise InputError(f"{place}: {unknown('column', name, shown)[:400]}{hint}")
 
 
 def encoding_hint(name: str) -> str:
     """For a name that was not found: a few accents may be too little to tell one encoding from another."""
-    return "" if name.isascii() else " (if letters look garbled, give --encoding, such as cp1252)"
+    return "" if name.isascii() else f" (if letters look garbled, give {option('encoding')}, such as cp1252)"
 
 
-def _collect(place: str, header: list[str], kept: list[int], body: Iterable[tuple[int, Sequence[str]]]) -> Table:
-    width, pick = len(header), itemgetter(*kept)
-    needed = max(position for position in kept if header[position]) + 1
-    limit = min(MAX_ROWS, MAX_CELLS // len(kept))
-    picked, numbers, lone, short = [], [], [], []
-    before = last = ""
-    for number, row in body:
-        if number > limit:
-            raise InputError(f"{place} is past the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells in use")
-        if not "".join(row).strip():
-            continue
-        if len(row) != width:
-            if len(row) == 1:
-                lone.append(number)
-                continue
-            if len(row) < needed or _filled(row[width:]):
-                cause = "look for a missing, stray or unquoted separator"
-                raise InputError(f"{place}, row {number} has {len(row)} cells and the header {width}; {cause}")
-            if any(header[len(row) :]):
-                short.append(number)
-            row = [*row, *[""] * (width - len(row))]
-        picked.append(pick(row))
-        numbers.append(number)
-        before, last = last, row[0]
-    if not picked:
-        raise InputError(f"{place} has no rows below its header")
-    texts = np.array(picked, dtype=object).reshape(len(picked), len(kept))
-    table = Table(place, [header[position] for position in kept], texts, np.array(numbers), None)
-    if lone:
-        table.left_out.append(LeftOut("with a single cell", lone))
-    if short:
-        rows = counted(len(short), "row")
-        table.notes.append(f"{rows} shorter than the header: the last cells were taken as empty ({listing(short)})")
-    is_total = fold(last).rstrip(":") in _TOTALS and fold(last) != fold(before)
-    return table.without((table.rows == numbers[-1]) & is_total, f"headed {tidy(last)!r}")
+def without_gaps(table: Table, gaps: dict[str, Bools]) -> tuple[Table, Bools]:
+    """Each row is left out for its first reason. Also returns which rows are kept."""
+    kept = np.ones(len(table.rows), dtype=bool)
+    for reason, gap in gaps.items():
+        table, kept = table.without(gap[kept], reason), kept & ~gap
+    return table, kept

@@ -3,7 +3,7 @@
 from math import exp, inf, nan
 from typing import NamedTuple
 
-from efbench.arrays import Floats
+from efbench.arrays import Floats, Ints
 from efbench.kernels.jit import kernel
 from efbench.kernels.tally import EVENTS_X, EVENTS_Y, RISK_X, RISK_Y, tally
 
@@ -26,9 +26,31 @@ class CoxFits(NamedTuple):
 def fit_cox(keys: Floats, n_x: int, null: float, table: Floats, fits: CoxFits) -> None:
     """Fit each row, and score it at the coefficient `null`."""
     for row in range(keys.shape[0]):
-        size = tally(keys[row], n_x, table)
-        fits.null_score[row], fits.null_information[row] = _derivatives(table, size, null)
-        fits.coefficient[row], fits.information[row] = _maximum(table, size) if _bounded(table, size) else (nan, nan)
+        _fit_row(table, tally(keys[row], n_x, table), null, fits, row)
+
+
+@kernel()
+def append_tables(keys: Floats, n_x: int, table: Floats, tables: Floats, sizes: Ints) -> None:
+    """Add each row's risk table to that of its data set. Every data set has as many rows, one after another."""
+    each = keys.shape[0] // sizes.size
+    for row in range(keys.shape[0]):
+        size, owner = tally(keys[row], n_x, table), row // each
+        for part in range(table.shape[0]):
+            for j in range(size):
+                tables[owner, part, sizes[owner] + j] = table[part, j]
+        sizes[owner] += size
+
+
+@kernel()
+def fit_tables(tables: Floats, sizes: Ints, null: float, fits: CoxFits) -> None:
+    for row in range(sizes.size):
+        _fit_row(tables[row], sizes[row], null, fits, row)
+
+
+@kernel()
+def _fit_row(table: Floats, size: int, null: float, fits: CoxFits, row: int) -> None:
+    fits.null_score[row], fits.null_information[row] = _derivatives(table, size, null)
+    fits.coefficient[row], fits.information[row] = _maximum(table, size) if _bounded(table, size) else (nan, nan)
 
 
 @kernel(inline=True)

@@ -117,6 +117,14 @@ class Results:
             if len(source):
                 getattr(self, name)[row] = source[0]
 
+    def put_rows(self, rows: Ints, some: "Results") -> None:
+        """The same for several."""
+        for name, source in vars(some).items():
+            if isinstance(source, dict):
+                getattr(self, name).update({int(rows[row]): entry for row, entry in source.items()})
+            else:
+                getattr(self, name)[rows] = source
+
 
 class Method(Options):
     """A two-sample test. Its fields are its options, and the first line of its docstring describes it to users."""
@@ -132,6 +140,12 @@ class Method(Options):
     """One-sided, its estimate cannot fall on the other side of the null value."""
     takes_margin: ClassVar[bool] = False
     """It can test any value of its estimand, and reads that from `Request.margin`."""
+    takes_strata: ClassVar[bool] = False
+    """It combines the strata of `TwoArms.strata`."""
+    turns: ClassVar[bool] = False
+    """It also takes data that are left-censored and no more, by turning the axis round."""
+    turned_estimand: ClassVar[Estimand | None] = None
+    """What it then estimates, where that is not `estimand`."""
     tests_distribution: ClassVar[bool] = False
     """Its null is that the arms have one distribution, as is that of any method without an estimand."""
 
@@ -156,6 +170,10 @@ class Method(Options):
     def claim(cls) -> str | None:
         """What a rejection shows about a `{larger}` and a `{smaller}` arm, and no more; None if that is not known."""
         return cls.estimand.claim if cls.estimand else TENDS_TO_BE_LARGER
+
+    @classmethod
+    def can_take(cls, censoring: Censoring) -> bool:
+        return censoring in cls.takes or (cls.turns and censoring == Censoring.LEFT)
 
     def check_design(self, n_x: int, n_y: int, continuous: bool, alternative: Alternative) -> None:
         """Refuse, before a study begins, a cell in which every replicate would fail."""

@@ -48,6 +48,9 @@ def check_margin(method: Method, estimand: Estimand | None, built_into: bool = F
 
 
 def check_takes(method: Method, censoring: Censoring) -> None:
-    if refused := censoring & ~method.takes:
-        suitable = [name for name in method_names() if censoring in method_class(name).takes]
+    if not method.can_take(censoring):
+        refused = censoring if method.turns and Censoring.INTERVAL not in censoring else censoring & ~method.takes
+        suitable = [name for name in method_names() if method_class(name).can_take(censoring)]
         raise InputError(f"{method.name} cannot take {refused.describe()} data; these can: {', '.join(suitable)}")
+    if method.turns and censoring == Censoring.LEFT and method.number("horizon") is not None:
+        raise InputError(f"{method.name} turns left-censored data round, so it cannot take a number as their horizon")

@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from efbench.analysis.comparison import Comparison
+from efbench.analysis.description import Description
 from efbench.analysis.panel import Verdict
-from efbench.data.sample import Sample
-from efbench.estimands.contract import estimand_called
+from efbench.data.limits import limit_in_words
+from efbench.data.sample import Censoring, Sample
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.io.arms import LabelledArms
 from efbench.io.table import LeftOut
-from efbench.methods.registry import method_class
 from efbench.report.common.columns import aligned
 from efbench.report.common.escape import one_line
+from efbench.report.description import description_record
 from efbench.words import joined
 
 
@@ -30,11 +31,12 @@ def reading_lines(left_out: Sequence[LeftOut], notes: Sequence[str]) -> list[str
 def arms_lines(arms: LabelledArms) -> list[str]:
     x, y = _counts(arms.x), _counts(arms.y)
     kinds = [kind for kind in x if x[kind] or y[kind]] if x["events"] + y["events"] < x["n"] + y["n"] else ["n"]
+    titles = ["detected" if kind == "events" and arms.censoring == Censoring.LEFT else kind for kind in kinds]
     rows = [
         [name, label, *(f"{counts[kind]:,}" for kind in kinds)]
         for name, label, counts in zip("XY", arms.labels, (x, y), strict=True)
     ]
-    return aligned([["", "arm", *kinds], *rows], left=2) + reading_lines(arms.left_out, arms.notes)
+    return aligned([["", "arm", *titles], *rows], left=2) + reading_lines(arms.left_out, arms.notes)
 
 
 def verdict_lines(verdicts: Sequence[Verdict], labels: tuple[str, str]) -> list[str]:
@@ -52,10 +54,10 @@ def verdict_lines(verdicts: Sequence[Verdict], labels: tuple[str, str]) -> list[
     return lines
 
 
-def as_json(verdicts: Sequence[Verdict], labels: tuple[str, str]) -> str:
+def as_json(verdicts: Sequence[Verdict], labels: tuple[str, str], both: tuple[Description, Description]) -> str:
     records = []
     for verdict in verdicts:
-        record = {name: _finite(value) for name, value in asdict(verdict.result).items()}
+        record = {name: _finite(value) for name, value in (asdict(verdict.result) | description_record(both)).items()}
         records.append(
             record | dict(zip("xy", labels, strict=True), conclusion=verdict.conclusion, warning=verdict.warning)
         )
@@ -77,14 +79,15 @@ def _counts(arm: Sample) -> dict[str, int]:
 
 
 def _row(result: Comparison) -> list[str]:
-    style = estimand_called(result.estimand).style if result.estimand else ""
+    style = result.aim.style if result.aim else ""
     interval = "-" if result.interval is None else "{:{style}} to {:{style}}".format(*result.interval, style=style)
     return [
         result.method,
         result.estimand or "-",
         "-" if result.estimate is None else format(result.estimate, style),
         interval,
-        *("-" if _finite(end) is None else f"{end:.6g}" for end in (result.floor, result.horizon)),
+        "-" if result.floor is None or not isfinite(result.floor) else limit_in_words(result.floor),
+        "-" if result.finite_horizon is None else f"{result.finite_horizon:.6g}",
         f"{result.pvalue:.3g}" if result.pvalue else "<1e-300",
         result.rule,
     ]
@@ -99,10 +102,10 @@ def _key(results: Sequence[Comparison], labels: tuple[str, str]) -> list[str]:
         lines = [f"P-values are one-sided, and judged at {1 - level:.3g}. The intervals are two-sided."]
     tested = defaultdict(list)
     for result in results:
-        null = method_class(result.method).null_in_words(result.alternative, result.finite_horizon, result.margin, x, y)
+        null = result.null_in_words(x, y)
         tested[null].append(result.method)
     lines += [f"The null of {joined(methods)} is that {null}." for null, methods in tested.items() if null]
-    for estimand in map(estimand_called, dict.fromkeys(result.estimand for result in results if result.estimand)):
+    for estimand in {aim.label: aim for result in results if (aim := result.aim)}.values():
         if estimand == PRECEDENCE:
             lines.append(f"The precedence is P({x} < {y}), with ties counted half; {estimand.null} is no difference.")
         elif not np.isnan(estimand.null):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import efbench
 from efbench.errors import InputError
-from efbench.io import table
+from efbench.io import source
 from efbench.io.arms import read_sample
 
 INF = np.inf
@@ -76,7 +76,9 @@ def test_a_named_delimiter(read):
 
 def test_censoring_marks(read):
     arms = read(column(["12+", "> 5", "≥6", "<0,05", "<=2", "−3", "1e2"]), value="v")
-    assert ends(arms.x) == [(12, INF), (5, INF), (6, INF), (-INF, 0.05), (-INF, 2), (-3, -3), (100, 100)]
+    below = arms.x.upper[3]
+    assert 0.0499999 < below < 0.05
+    assert ends(arms.x) == [(12, INF), (5, INF), (6, INF), (-INF, below), (-INF, 2), (-3, -3), (100, 100)]
 
 
 def test_open_interval_ends(read):
@@ -153,7 +155,7 @@ VALUE, EVENT, ENDS = {"value": "v"}, {"value": "v", "event": "e"}, {"lower": "v"
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        (column(["1,234", "987"]), VALUE, "row 2, column 'v': '1,234' may have.*--decimal"),
+        (column(["1,234", "987"]), VALUE, "row 2, column 'v': '1,234' may have.*decimal='.'"),
         (column(["987", "1.234"]), VALUE, "row 3, column 'v': '1.234' may have"),
         (column(["1", "1_2"]), VALUE, "row 3, column 'v': '1_2' is not a number"),
         (column(["1,2,3"]), VALUE, "is not a number"),
@@ -166,16 +168,16 @@ VALUE, EVENT, ENDS = {"value": "v"}, {"value": "v", "event": "e"}, {"lower": "v"
         ('group,v,note\na,1,\nb,2,"open\nb,3,\na,4,\n', VALUE, "stray quote"),
         ("group,v\n", VALUE, "no rows below its header"),
         ("\n\n", VALUE, "is empty"),
-        ("group,v,e\na,1,1\nb,2,2\n", EVENT, "row 3, column 'e': '2' is not 1/0.*--event-code"),
+        ("group,v,e\na,1,1\nb,2,2\n", EVENT, "row 3, column 'e': '2' is not 1/0.*`event_codes`"),
         ("group,v,e\na,1,1\nb,2,2\n", EVENT | {"event_codes": ["3"]}, "no cell is '3'"),
         ("group,v,CNSR\na,1,1\nb,2,0\n", {"value": "v", "event": "cnsr"}, "leaves open whether 1 marks an event"),
         ("group,v,e\na,1+,1\nb,2,0\n", EVENT, "row 2.*right-censored, but 'e' marks an event"),
         ("group,v,e\na,1,2+\nb,2,3\n", ENDS, "row 2, column 'e'.*censored value"),
         ("group,v,e\na,1,1\nb,2,0\n", {"value": "v", "event": "V"}, "two purposes"),
         ("group,v,e\na,1,1\nb,2,0\n", {"value": "v", "upper": "e"}, "name the outcome"),
-        (CLEAN, {"value": "time", "encoding": "cp1252", "x": "Traité"}, "garbled, give --encoding"),
-        (CLEAN.replace(",", " "), {"value": "time"}, "--delimiter"),
-        (CLEAN, {"value": "time", "encoding": "ascii"}, "--encoding"),
+        (CLEAN, {"value": "time", "encoding": "cp1252", "x": "Traité"}, "garbled, give `encoding`"),
+        (CLEAN.replace(",", " "), {"value": "time"}, "`delimiter`"),
+        (CLEAN, {"value": "time", "encoding": "ascii"}, "`encoding`"),
     ],
 )
 def test_what_is_in_doubt_is_refused_with_its_place(read, content, options, message):
@@ -184,7 +186,7 @@ def test_what_is_in_doubt_is_refused_with_its_place(read, content, options, mess
 
 
 def test_a_table_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(table, "MAX_ROWS", 4)
+    monkeypatch.setattr(source, "MAX_ROWS", 4)
     with pytest.raises(InputError, match="past the limit"):
         read(CLEAN, value="time")
 
@@ -217,7 +219,7 @@ def test_a_workbook_with_a_title_merged_labels_and_other_sheets(tmp_path):
     arms = read()
     assert (arms.labels, ends(arms.x), ends(arms.y)) == (("1", "2"), [(1.234, 987), (987, INF)], [(3, INF), (4, 5)])
     book.copy_worksheet(sheet)
-    with pytest.raises(InputError, match="--sheet"):
+    with pytest.raises(InputError, match="`sheet`"):
         read()
     sheet["C7"] = "#DIV/0!"
     with pytest.raises(InputError, match="sheet 'data', row 7, column 'r': '#DIV/0!' is not a number"):

@@ -1,6 +1,10 @@
+import io
+
 import numpy as np
+import pandas as pd
 import pytest
 
+import efbench
 from efbench.errors import InputError
 from efbench.io.features import read_features
 
@@ -22,26 +26,91 @@ def read(tmp_path):
     return read
 
 
+def contents(found):
+    return {
+        name: (own.arms.x.upper.round(4).tolist(), own.arms.y.upper.round(4).tolist()) for name, own in found.items()
+    }
+
+
 def test_each_numeric_column_is_a_feature_with_its_own_missing_cells(read):
     found = read(WIDE)
-    assert [(feature.name, feature.x.n, feature.y.n, feature.missing) for feature in found.features] == [
+    assert [(name, feature.arms.x.n, feature.arms.y.n, feature.missing) for name, feature in found.items()] == [
         ("[M+H]+", 1, 2, 1), ("m 2 (column 4)", 2, 1, 1), ("m 2 (column 5)", 2, 2, 0), ("age", 2, 2, 0),
+        ("rare", 0, 2, 2),
     ]  # fmt: skip
-    censored = found.features[1].x
-    assert (censored.lower.tolist(), censored.upper.tolist()) == ([-np.inf, 2], [0.05, 2])
-    assert found.skipped == {"id": "it holds no number", "rare": "it has no value in the arm 'a'"}
+    assert found["m 2 (column 4)"].arms.x.lower.tolist() == [-np.inf, 2]
+    assert found["rare"].problem == "it has no value in the arm 'a'"
+    assert found.skipped == {"id": "it names the subjects"}
 
 
 def test_choosing_columns(read):
-    assert [feature.name for feature in read(WIDE, include=["[m+h]*", "Age"]).features] == ["[M+H]+", "age"]
-    assert [feature.name for feature in read(WIDE, exclude=["m *", "age"]).features] == ["[M+H]+"]
+    assert list(read(WIDE, include=["[m+h]*", "Age"])) == ["[M+H]+", "age"]
+    assert list(read(WIDE, exclude=["m *", "age", "rare"])) == ["[M+H]+"]
     with pytest.raises(InputError, match="did you mean 'age'"):
         read(WIDE, exclude=["aeg"])
 
 
-def test_text_among_numbers_is_refused(read):
-    with pytest.raises(InputError, match="row 4, column 'age': 'ND' is not a number"):
-        read(WIDE.replace("50", "ND"))
+def test_text_fails_its_own_feature_but_a_missing_code_is_a_question_about_the_file(read):
+    assert "row 4, column 'age': 'old' is not a number" in read(WIDE.replace("50", "old"))["age"].problem
+    with pytest.raises(InputError, match="'-999' stands apart"):
+        read(WIDE.replace("50", "-999"))
+
+
+def test_flags_limits_counts_and_strata_by_feature(read):
+    content = (
+        "group,n,site,Cu,CuCen,Zn,Zn_lod\na,2,p,1,TRUE,ND,3\na,1,q,2,FALSE,,3\nb,1,q,3,TRUE,4,3\nb,1,p,4,FALSE,5,3\n"
+    )
+    found = read(content, nondetect="*Cen", limit="*_lod", count="n", strata="site")
+    assert contents(found) == {"Cu": ([1, 1, 2], [3, 4]), "Zn": ([3, 3], [4, 5])}
+    assert found["Cu"].arms.pooled.exact.tolist() == [False, False, True, False, True]
+    assert found["Zn"].arms.strata.tolist() == [0, 0, 1, 0]
+
+
+ACROSS = {"m1": ([1, 2], [3, 4]), "m2": ([5, 6], [7, 8])}
+GROUPS = "batch,sample,group\n1,s4,b\n1,s2,a\n2,s3,b\n2,s1,a\n2,s9,a\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "sample,s1,s2,s3,s4\ngroup,a,a,b,b\nm1,1,2,3,4\nm2,5,6,7,8\n",
+        "A title\nname,mz,101,102,103,104\nm1,50.1,1,2,3,4\nm2,60.1,5,6,7,8\ngroup,,a,a,b,b\n",
+        "group,a,b,a,b\nm1,1,3,2,4\nm2,5,7,6,8\n",
+    ],
+)
+def test_features_in_rows_with_a_row_of_groups(read, content):
+    assert contents(read(content)) == ACROSS
+    assert "column 3, row 'm2': 'x' is not" in read("group,a,a,b,b\nm1,1,2,3,4\nm2,5,x,7,8\n")["m2"].problem
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "name,mz,s1,s2,QC,s3,s4\nm1,50,1,2,0,3,4\nm2,60,5,6,0,7,8\n",
+        "s1,s2,s3,s4\nm1,1,2,3,4\nm2,5,6,7,8\n",
+        "subject,m1,m2\nS1,1,5\ns3,3,7\nQC,0,0\ns2,2,6\ns4,4,8\n",
+    ],
+)
+def test_groups_in_a_second_file(read, tmp_path, content):
+    (groups := tmp_path / "groups.csv").write_text(GROUPS)
+    found = read(content, groups=groups)
+    assert contents(found) == ACROSS
+    assert any("had no data (s9)" in note for note in found.notes)
+    groups.write_text(GROUPS.replace("s9", "s1"))
+    with pytest.raises(InputError, match="'s1' names two subjects"):
+        read(content, groups=groups)
+
+
+def test_a_column_of_limits_beside_features_in_rows(read):
+    found = read("name,LOD,s1,s2,s3,s4\ngroup,,a,a,b,b\nm1,0.5,ND,2,3,4\nm2,2,5,ND,7,8\n", limit="lod")
+    assert contents(found) == {"m1": ([0.5, 2], [3, 4]), "m2": ([5, 2], [7, 8])}
+
+
+def test_dataframes_go_through_a_screen():
+    levels = pd.DataFrame([[1, 2, 3, 4], [5, 6, 7, 8]], index=["m1", "m2"], columns=["s1", "s2", "s3", "s4"])
+    found = efbench.read_features(levels, group="group", groups=pd.read_csv(io.StringIO(GROUPS)))
+    assert contents(found) == ACROSS
+    assert efbench.screen(found, "wilcoxon", jobs=1).median_ratio.tolist() == pytest.approx([3.5 / 1.5, 7.5 / 5.5])
 
 
 @pytest.mark.parametrize(("separator", "decimal"), [(",", "."), (";", ","), ("\t", ".")])
@@ -53,4 +122,4 @@ def test_a_header_longer_than_the_sample_for_the_dialect(read, separator, decima
         for label, row in zip("aabb", values, strict=True)
     ]
     found = read("\n".join(separator.join(line) for line in lines))
-    assert pytest.approx(values[2:], abs=5e-4) == np.array([feature.y.lower for feature in found.features]).T
+    assert pytest.approx(values[2:], abs=5e-4) == np.array([feature.arms.y.lower for feature in found.values()]).T

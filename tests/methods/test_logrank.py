@@ -4,7 +4,6 @@ from scipy import stats
 
 from efbench import InputError, compare
 from efbench.data.arms import TwoArms
-from efbench.data.risk import sorted_keys
 from efbench.methods.classical.logrank import logrank_scores
 from tests.methods.arms import bone_marrow, tied_times, times
 
@@ -12,7 +11,7 @@ B = "2 4 7+ 9", "3 8+ 11 12+"
 
 
 def score_and_variance(x, y, powers=(0, 0, 0), horizon=np.inf):
-    scores, covariances = logrank_scores(sorted_keys(TwoArms(x, y)[None], np.array([horizon])), x.n, [powers])
+    scores, covariances = logrank_scores(TwoArms(x, y)[None], np.array([horizon]), [powers])
     return scores.item(), covariances.item()
 
 

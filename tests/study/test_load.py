@@ -53,7 +53,7 @@ MISTAKES = [
     (scenario(N, X, "censoring: {x: {type: right, at: {family: t}}}"), 5, "censoring.x.at: the key 'df' is missing"),
     (scenario(N, TIMES, "censoring: {type: trial, events: 21}"), 5, "20 patients cannot have 21 events"),
     (scenario(N, TIMES, "censoring: {x: {type: trial, events: 5}}"), 5, "both must be trials"),
-    (scenario(N, X, "censoring: {type: left, at: 0}"), 6, "logrank cannot take left-censored data"),
+    (scenario(N, X, "censoring: {type: interval, visits: [0, 1]}"), 6, "logrank cannot take"),
     (scenario(N, X, methods="[logrnak]"), 5, "did you mean 'logrank'?"),
     (scenario(N, X, methods="[logrank, logrank]"), 5, "used twice"),
     (scenario(N, X, methods="\n- method: fleming-harrington\n  rho: 1\n  gama: 1"), 8, "did you mean 'gamma'?"),

@@ -5,20 +5,19 @@ from pydantic import Field
 
 from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
+from efbench.data.limits import STRICT_GAP
 from efbench.data.risk import empty_table, known_until, sorted_keys
-from efbench.data.sample import Censoring
 from efbench.estimands.contrasts import RestrictedMeanDifference
 from efbench.kernels.curves import restricted_means
 from efbench.kernels.tally import ROUNDING
 from efbench.methods.asymptotic import wald_interval, z_test
-from efbench.methods.contract import Method, Request, Results
+from efbench.methods.contract import Request, Results
 from efbench.methods.horizons import Horizon, horizons_of
+from efbench.methods.right_censored import RightCensoredTest
 
 
-class CurveTest(Method):
+class CurveTest(RightCensoredTest):
     """A test of curves, which are unknown past the end of an arm's follow-up."""
-
-    takes = Censoring.RIGHT
 
     horizon: Horizon = Field(default="auto", description="`none` goes as far as both curves are known.")
 
@@ -36,7 +35,7 @@ class RestrictedMean(CurveTest):
     revision = "2"
     takes_margin = True
 
-    def evaluate(self, arms: TwoArms, request: Request) -> Results:
+    def evaluate_right(self, arms: TwoArms, request: Request) -> Results:
         known, last = known_until(arms), (arms.x.lower.max(axis=1), arms.y.lower.max(axis=1))
         if self.horizon == "auto":
             horizons = np.minimum(*last)
@@ -57,6 +56,15 @@ class RestrictedMean(CurveTest):
                 int(row), Results.failure("rmst: each curve falls in one step or not at all, so there is no variance")
             )
         self._refuse_extrapolation(results, horizons, known)
+        return results
+
+    def evaluate_left(self, arms: TwoArms, request: Request) -> Results:
+        results = super().evaluate_left(arms, request)
+        # The hair by which `<5` lies below 5 orders values, but is no difference of means.
+        hair = np.abs(results.estimate) <= 2 * STRICT_GAP * np.abs(results.floor)
+        results.estimate[hair] = 0
+        if request.margin is None:
+            results.statistic[hair] = 0
         return results
 
 

@@ -8,6 +8,7 @@ from scipy.special import xlogy
 from efbench.arrays import Floats, Ints
 from efbench.data.arms import TwoArms
 from efbench.data.sample import Censoring, Sample
+from efbench.data.strata import by_stratum
 from efbench.kernels.npmle import NO_MASS
 from efbench.methods.asymptotic import standardised, z_test
 from efbench.methods.classical.logrank import LOWER_HAZARD
@@ -19,15 +20,22 @@ class ScoreTest(Method):
     """An observation in (L, R] scores (g(L) − g(R)) / (S(L) − S(R)), which is high when it is early."""
 
     takes = Censoring.ANY
+    takes_strata = True
 
     @abstractmethod
     def integrated_score(self, survival: Floats) -> Floats:
         """g, from the pooled survival S at the edges of Turnbull's bins."""
 
     def evaluate(self, arms: TwoArms, request: Request) -> Results:
-        return z_test(*_permutation_moments(self._scores(arms.pooled), arms.x.n), request.alternative)
+        score, variance = np.zeros((2, arms.batch_size))
+        for strata in by_stratum(arms):
+            own_score, own_variance = _permutation_moments(self._scores(strata.arms.pooled), strata.arms.x.n)
+            score, variance = score + strata.total(own_score), variance + strata.total(own_variance)
+        return z_test(score, variance, request.alternative)
 
     def statistics(self, arms: TwoArms, orders: Ints, request: Request) -> Floats:
+        if arms.strata is not None:
+            return super().statistics(arms, orders, request)
         scores = self._scores(arms.pooled[None])[0]
         return standardised(*_permutation_moments(scores[orders], arms.x.n))
 

@@ -22,7 +22,7 @@ class KaplanMeierPrecedence(CurveTest):
     name = "km-precedence"
     estimand = PRECEDENCE
 
-    def evaluate(self, arms: TwoArms, request: Request) -> Results:
+    def evaluate_right(self, arms: TwoArms, request: Request) -> Results:
         known, horizons = known_until(arms), horizons_of(self.horizon, arms)
         if isinstance(self.horizon, str):
             horizons = np.minimum(horizons, known)

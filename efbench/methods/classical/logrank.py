@@ -6,11 +6,12 @@ from pydantic import Field
 from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
 from efbench.data.risk import empty_table, sorted_keys
-from efbench.data.sample import Censoring
+from efbench.data.strata import by_stratum
 from efbench.kernels.logrank import weighted_scores
 from efbench.methods.asymptotic import z_test
-from efbench.methods.contract import Method, Request, Results
+from efbench.methods.contract import Request, Results
 from efbench.methods.horizons import Horizon, horizons_of, stated
+from efbench.methods.right_censored import RightCensoredTest
 
 Powers = tuple[float, float, float]
 """(a, ρ, γ) in the weight nᵃ S(t−)^ρ (1 − S(t−))^γ."""
@@ -18,19 +19,24 @@ LOWER_HAZARD = "{larger} has a lower hazard than {smaller}, on balance over the 
 """Hazards that cross can give any result, so a test of them does not show that one arm lives longer."""
 
 
-def logrank_scores(keys: Floats, n_x: int, weights: list[Powers]) -> tuple[Floats, Floats]:
-    """X's observed minus expected events, of shape (rows, weights), and their covariance matrices."""
-    rows, count = len(keys), len(weights)
-    scores, covariances = np.empty((rows, count)), np.empty((rows, count, count))
-    work = np.empty((count + 2, keys.shape[1]))
-    weighted_scores(keys, n_x, np.array(weights, dtype=np.float64), empty_table(keys), work, scores, covariances)
+def logrank_scores(arms: TwoArms, horizons: Floats, weights: list[Powers]) -> tuple[Floats, Floats]:
+    """X's observed minus expected events, of shape (rows, weights), and their covariances; summed over strata."""
+    rows, count, powers = arms.batch_size, len(weights), np.array(weights, dtype=np.float64)
+    scores, covariances = np.zeros((rows, count)), np.zeros((rows, count, count))
+    for strata in by_stratum(arms):
+        keys = sorted_keys(strata.arms, strata.spread(horizons))
+        own_scores, own_covariances = np.empty((len(keys), count)), np.empty((len(keys), count, count))
+        work = np.empty((count + 2, keys.shape[1]))
+        weighted_scores(keys, strata.arms.x.n, powers, empty_table(keys), work, own_scores, own_covariances)
+        scores += strata.total(own_scores)
+        covariances += strata.total(own_covariances)
     return scores, covariances
 
 
-class HazardTest(Method):
+class HazardTest(RightCensoredTest):
     """A test that compares hazards up to a horizon."""
 
-    takes = Censoring.RIGHT
+    takes_strata = True
 
     horizon: Horizon = Field(default="none", description="Events after it count as censored.")
 
@@ -47,9 +53,9 @@ class LogRank(HazardTest):
     def powers(self) -> Powers:
         return 0, 0, 0
 
-    def evaluate(self, arms: TwoArms, request: Request) -> Results:
+    def evaluate_right(self, arms: TwoArms, request: Request) -> Results:
         horizons = horizons_of(self.horizon, arms)
-        scores, covariances = logrank_scores(sorted_keys(arms, horizons), arms.x.n, [self.powers()])
+        scores, covariances = logrank_scores(arms, horizons, [self.powers()])
         return z_test(scores[:, 0], covariances[:, 0, 0], request.alternative, horizon=stated(horizons))
 
 

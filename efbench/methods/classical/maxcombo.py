@@ -6,12 +6,12 @@ import numpy as np
 
 from efbench.arrays import Bools, Floats
 from efbench.data.arms import TwoArms
-from efbench.data.risk import sorted_keys
 from efbench.kernels.maxnormal import largest_normal_tails
 from efbench.methods.asymptotic import mark_uninformative, standardised
 from efbench.methods.classical.logrank import HazardTest, Powers, logrank_scores
 from efbench.methods.contract import Alternative, Request, Results, directed
 from efbench.methods.horizons import horizons_of, stated
+from efbench.methods.right_censored import turned_arms
 
 # The first weight is the sum of the next two, so the four scores span three dimensions.
 _WEIGHTS: list[Powers] = [(0, 0, 0), (0, 0, 1), (0, 1, 0), (0, 1, 1)]
@@ -22,7 +22,7 @@ class MaxCombo(HazardTest):
 
     name = "maxcombo"
 
-    def evaluate(self, arms: TwoArms, request: Request) -> Results:
+    def evaluate_right(self, arms: TwoArms, request: Request) -> Results:
         horizons = horizons_of(self.horizon, arms)
         statistic, covariances, varies = _strongest(arms, horizons, request.alternative)
         pvalue = combined_pvalues(statistic, covariances, request.alternative)
@@ -31,12 +31,13 @@ class MaxCombo(HazardTest):
         return results
 
     def batch_statistics(self, arms: TwoArms, request: Request) -> Floats:
+        arms = turned_arms(arms) if arms.left_censored.all() else arms  # The rows are orders of one data set.
         return _strongest(arms, horizons_of(self.horizon, arms), request.alternative)[0]
 
 
 def _strongest(arms: TwoArms, horizons: Floats, alternative: Alternative) -> tuple[Floats, Floats, Bools]:
     """Each row's z with the most evidence, the scores' covariances, and whether any score varies."""
-    scores, covariances = logrank_scores(sorted_keys(arms, horizons), arms.x.n, _WEIGHTS)
+    scores, covariances = logrank_scores(arms, horizons, _WEIGHTS)
     variances = np.einsum("rii->ri", covariances)
     z = standardised(scores, variances)
     best = np.where(variances > 0, directed(z, alternative), -np.inf).argmax(axis=1)

@@ -11,11 +11,12 @@ from scipy.special import ndtr
 from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
 from efbench.data.risk import empty_table, risk_table, sorted_keys
+from efbench.data.strata import by_stratum
 from efbench.errors import InputError
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.kernels.ranks import PlacementSums, placement_sums
 from efbench.kernels.tally import EVENTS_X, EVENTS_Y
-from efbench.methods.asymptotic import mark_uninformative, precedence_interval, standardised, wald_interval
+from efbench.methods.asymptotic import mark_uninformative, precedence_interval, standardised, wald_interval, z_test
 from efbench.methods.contract import Alternative, Method, Request, Results, Rule, directed
 
 _EXACT_BELOW = 50
@@ -42,11 +43,11 @@ def placements(keys: Floats, n_x: int) -> Placements:
 
 
 class Wilcoxon(Method):
-    """The Wilcoxon-Mann-Whitney rank-sum test."""
+    """The Wilcoxon-Mann-Whitney rank-sum test; within strata, van Elteren's."""
 
     name = "wilcoxon"
     estimand = PRECEDENCE
-    tests_distribution = True
+    tests_distribution = takes_strata = True
 
     exact: bool | Literal["auto"] = Field(
         default="auto", description="`auto` is exact when both arms are below 50 and nothing is tied."
@@ -60,6 +61,8 @@ class Wilcoxon(Method):
             _check_steps(n, drawn, top=drawn * (2 * n - drawn - 1) // 2)
 
     def evaluate(self, arms: TwoArms, request: Request) -> Results:
+        if arms.strata is not None:
+            return self._van_elteren(arms, request)
         keys = sorted_keys(arms)
         found = placements(keys, arms.x.n)
         excess, variance = _null_moments(found, arms.x.n, arms.y.n)
@@ -86,7 +89,28 @@ class Wilcoxon(Method):
         mark_uninformative(results, variance <= 0)
         return results
 
+    def _van_elteren(self, arms: TwoArms, request: Request) -> Results:
+        """Each stratum's U counts for 1 / (n + 1). The estimate is the strata's precedences, weighted to match."""
+        if self.exact is True:
+            raise InputError("wilcoxon has no `exact` test within strata; use `calibration: permutation`")
+        sums, weight, fewest = np.zeros((3, arms.batch_size)), 0.0, 0
+        for strata in by_stratum(arms):
+            n_x, n_y = strata.arms.x.n, strata.arms.y.n
+            found, share = placements(sorted_keys(strata.arms), n_x), 1 / (n_x + n_y + 1)
+            excess, null_variance = _null_moments(found, n_x, n_y)
+            # One subject shows no variance, so there that of the null stands in for DeLong's.
+            variance = (found.variance_x + found.variance_y) * (n_x * n_y) ** 2 if min(n_x, n_y) > 1 else null_variance
+            sums += [strata.total(part) for part in (excess * share, null_variance * share**2, variance * share**2)]
+            weight, fewest = weight + strata.count * n_x * n_y * share, fewest + strata.count * min(n_x, n_y)
+        if not fewest:
+            return z_test(sums[0], sums[1], request.alternative)
+        estimate = np.clip(PRECEDENCE.null + sums[0] / weight, 0, 1)
+        lower, upper = self._interval(estimate, sums[2] / weight**2, fewest)
+        return z_test(sums[0], sums[1], request.alternative, estimate=estimate, lower=lower, upper=upper)
+
     def batch_statistics(self, arms: TwoArms, request: Request) -> Floats:
+        if arms.strata is not None:
+            return super().batch_statistics(arms, request)
         return standardised(*_null_moments(placements(sorted_keys(arms), arms.x.n), arms.x.n, arms.y.n))
 
     def _interval(self, estimate: Floats, variance: Floats, n: int) -> tuple[Floats, Floats]:

@@ -37,4 +37,5 @@ def _about_method(name: str) -> str:
     method = method_class(name)
     data = f"complete or {method.takes.describe()} data" if method.takes else "complete data"
     takes = "any censoring" if method.takes == Censoring.ANY else data
+    takes = "complete, right-censored or left-censored data" if method.turns else takes
     return f"{first_line(method)} Takes {takes}."

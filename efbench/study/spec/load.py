@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 
 from efbench.arrays import Floats
 from efbench.data.law import Law
+from efbench.data.sample import Censoring
 from efbench.errors import InputError, unknown
 from efbench.estimands.hypothesis import Hypothesis
 from efbench.estimands.precedence import PRECEDENCE
@@ -171,6 +172,12 @@ def _describe(scenario: Scenario, study: Document) -> ScenarioPlan:
     return ScenarioPlan(scenario.name, scenario.spec.description, scenario.axes(), *file)
 
 
+def _check_truth_is_known(method: Method, kinds: Censoring) -> None:
+    """A study has no true value for a reverse hazard ratio, or for a mean that is restricted from below."""
+    if method.turns and kinds == Censoring.LEFT and method.estimand not in (None, PRECEDENCE):
+        raise InputError(f"{method.name} takes left-censored data in `compare` and `screen`, but not in a study")
+
+
 def _check_methods(
     entries: list[ListedMethod], scenario: Scenario, points: list[Point], study: Document, side: Alternative
 ) -> None:
@@ -179,6 +186,7 @@ def _check_methods(
         for entry in entries:
             try:
                 check_takes(entry.method, kinds)
+                _check_truth_is_known(entry.method, kinds)
                 entry.method.check_design(n_x, n_y, continuous, side)
             except InputError as error:
                 raise study.error(entry.place, f"in the scenario {scenario.name!r}, {error}") from None

@@ -1,0 +1,145 @@
+"""What an analyst reports of each arm beside a p-value: its median and its restricted mean, from the data alone."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from efbench.arrays import Floats
+from efbench.data.limits import turned
+from efbench.data.rounding import snapped
+from efbench.data.sample import Censoring, Sample, as_sample
+from efbench.errors import InputError
+from efbench.models.npmle import npmle_rows
+
+_HALF_WITHIN = 1.5e-8
+_RESAMPLES = 1000
+_RESAMPLED_VALUES = 2_000_000
+_FEWEST_RESAMPLES = 100
+
+
+@dataclass(frozen=True)
+class Description:
+    """One arm. A median or an end is inf where follow-up does not reach it, and -inf where it is below detection."""
+
+    median: float
+    median_interval: tuple[float, float] | None
+    level: float
+    known: tuple[float, float]
+    """The range in which the data place a median: an infinite one lies beyond its end."""
+    restricted_mean: float | None = None
+    restricted_mean_interval: tuple[float, float] | None = None
+    restricted_to: float | None = None
+    """Values beyond this count as equal to it: later times, or for left-censored data lower values."""
+
+
+class _KaplanMeier(NamedTuple):
+    """At each time with an event."""
+
+    times: Floats
+    survival: Floats
+    greenwood: Floats
+    """The time's share of the variance of the log of survival."""
+
+    @classmethod
+    def of(cls, sample: Sample) -> "_KaplanMeier":
+        times, events = np.unique(sample.lower[sample.exact], return_counts=True)
+        risk = (sample.n - np.searchsorted(np.sort(sample.lower), times)).astype(np.float64)
+        shares = np.divide(events, risk * (risk - events), out=np.zeros_like(risk), where=risk > events)
+        return cls(times, np.cumprod(1 - events / risk, dtype=np.float64), shares)
+
+
+def describe(sample: Any, *, restricted_to: float | None = None, level: float = 0.95) -> Description:
+    """An arm's median with its interval, and with `restricted_to` its restricted mean.
+
+    They come from the Kaplan-Meier curve, as in R's `survfit`, and for left-censored data from that of the axis turned
+    round. For other censoring the median is the NPMLE's, and its interval a bootstrap one.
+    """
+    if not 0 < level < 1:
+        raise InputError(f"the level must lie between 0 and 1, not {level}")
+    checked = as_sample(sample, "the sample")
+    sample = Sample(*snapped(np.stack([checked.lower, checked.upper])))
+    return described(sample, sample.censoring, restricted_to, level)
+
+
+def described(sample: Sample, censoring: Censoring, restricted_to: float | None, level: float) -> Description:
+    """`censoring` is that of both arms, so that a complete arm is described as the other one is."""
+    if censoring in Censoring.RIGHT:
+        return _by_kaplan_meier(sample, restricted_to, level)
+    if censoring == Censoring.LEFT:
+        found = _by_kaplan_meier(turned(sample), None if restricted_to is None else -restricted_to, level)
+        mean = None if found.restricted_mean is None else -found.restricted_mean
+        return Description(
+            0.0 - found.median,
+            _negated(found.median_interval),
+            level,
+            (float(sample.upper.min()), np.inf),
+            mean,
+            _negated(found.restricted_mean_interval),
+            None if mean is None else restricted_to,
+        )
+    return _by_npmle(sample, level)
+
+
+def median_of(sample: Sample) -> float:
+    """The median alone, which takes no resampling."""
+    if sample.censoring in Censoring.RIGHT or sample.censoring == Censoring.LEFT:
+        return described(sample, sample.censoring, None, 0.95).median
+    return float(_npmle_medians(sample[None]).mean())
+
+
+def _negated(interval: tuple[float, float] | None) -> tuple[float, float] | None:
+    return None if interval is None else (0.0 - interval[1], 0.0 - interval[0])
+
+
+def _by_kaplan_meier(sample: Sample, horizon: float | None, level: float) -> Description:
+    curve, z, last = _KaplanMeier.of(sample), float(ndtri((1 + level) / 2)), float(sample.lower.max())
+    # The band is symmetric in the log of survival, which has no variance to give once the curve is 0.
+    reach = np.where(curve.survival > 0, np.exp(z * np.sqrt(curve.greenwood.cumsum())), np.nan)
+    median, lower, upper = (_crossing(curve.times, curve.survival * factor) for factor in (1, 1 / reach, reach))
+    interval, known = (min(lower, median), upper), (-np.inf, last)
+    ends_censored = not curve.survival.size or curve.survival[-1] > 0
+    if horizon is None or (ends_censored and horizon > last + 1e-9 * abs(last)):
+        return Description(median, interval, level, known)
+    within = curve.times <= horizon
+    widths = np.diff(curve.times[within], append=horizon)
+    areas_after = (curve.survival[within] * widths)[::-1].cumsum()[::-1]
+    mean = float(horizon - (1 - curve.survival[within]) @ widths)
+    margin = z * float(np.sqrt(areas_after**2 @ curve.greenwood[within]))
+    return Description(median, interval, level, known, mean, (mean - margin, mean + margin), horizon)
+
+
+def _crossing(times: Floats, heights: Floats) -> float:
+    """The time at which a curve falls to ½, or the middle of a stretch that it spends there."""
+    reached = np.flatnonzero(heights < 0.5 + _HALF_WITHIN)
+    if not reached.size:
+        return np.inf
+    first, lower = reached[0], reached[heights[reached] < heights[reached[0]]]
+    flat = heights[first] > 0.5 - _HALF_WITHIN and lower.size
+    return float(times[first] / 2 + times[lower[0]] / 2 if flat else times[first])
+
+
+def _by_npmle(sample: Sample, level: float) -> Description:
+    """The NPMLE places its median only within an interval. The middle of that is the estimate."""
+    left, right = _npmle_medians(sample[None])[:, 0]
+    ends = np.concatenate([sample.lower, sample.upper])
+    known = float(ends[np.isfinite(ends)].min()), float(ends[np.isfinite(ends)].max())
+    known = (right if left == -np.inf else known[0], left if right == np.inf else known[1])
+    if (count := min(_RESAMPLES, _RESAMPLED_VALUES // sample.n)) < _FEWEST_RESAMPLES:
+        return Description(float(left / 2 + right / 2), None, level, known)
+    # Sorted, so that the interval does not depend on the order of the rows.
+    ordered = sample[np.lexsort((sample.upper, sample.lower))]
+    lefts, rights = _npmle_medians(ordered[np.random.default_rng(0).integers(sample.n, size=(count, sample.n))])
+    lower, upper = (
+        np.quantile(lefts, (1 - level) / 2, method="lower"),
+        np.quantile(rights, (1 + level) / 2, method="higher"),
+    )
+    return Description(float(left / 2 + right / 2), (float(min(lower, left)), float(max(upper, right))), level, known)
+
+
+def _npmle_medians(batch: Sample) -> Floats:
+    """Two rows: the left and the right end of the bin in which each NPMLE reaches ½."""
+    fits = npmle_rows(batch)
+    rows, bins = np.arange(len(fits.bins)), (fits.cdf[:, 1:] >= 0.5 - _HALF_WITHIN).argmax(axis=1)
+    return np.array([fits.left[rows, bins], fits.right[rows, bins]])

@@ -1,0 +1,142 @@
+"""Tests within strata, and tests for right-censored data on left-censored data."""
+
+from dataclasses import replace
+from itertools import combinations, product
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import rankdata
+
+import efbench
+from efbench.data.arms import TwoArms
+from efbench.data.limits import just_below
+from efbench.data.resolution import default_floors
+from efbench.data.sample import Sample
+from efbench.errors import InputError
+from efbench.io.rows import locate
+from efbench.methods.contract import Request
+from efbench.methods.dispatch import run_method
+from efbench.methods.registry import make_method, method_class, method_names
+from tests.cli.test_files_as_held import FILES
+
+STRATIFIED = [name for name in method_names() if method_class(name).takes_strata]
+TURNING = [name for name in method_names() if method_class(name).turns]
+
+
+def marrow(**outcome):
+    table = pd.read_csv(locate("bmt")).assign(s=lambda rows: rows.index % 3, v=lambda rows: rows.t1 // 100)
+    return efbench.read_arms(table, group="group", x="AML-high", y="ALL", strata="s", **outcome)
+
+
+def test_against_r_within_strata():
+    arms = marrow(value="t1", event="d1")
+    # survdiff(Surv(t1, d1) ~ group + strata(s), rho = 0 and 1), and coxph of the same
+    for method, pvalue in {"logrank": 0.1535574414, "peto": 0.07232011444, "cox": 0.1562615825}.items():
+        result = efbench.compare(arms.x, arms.y, method, strata=arms.strata)
+        assert result.pvalue == pytest.approx(pvalue, rel=1e-7)
+    assert (result.estimate, *result.interval) == pytest.approx((0.6837443229, 0.4042446711, 1.156493412))
+    assert result.null.endswith("within each stratum")
+    # coin's independence_test(r ~ group | s), where r is the rank in the stratum over its size plus one
+    arms = marrow(value="v")
+    assert efbench.compare(arms.x, arms.y, "wilcoxon", strata=arms.strata).pvalue == pytest.approx(0.1762710836)
+
+
+@pytest.mark.parametrize("method", STRATIFIED)
+def test_one_stratum_is_no_strata_and_a_stratum_of_one_arm_adds_nothing(method):
+    x, y = np.random.default_rng(1).exponential(size=(2, 60)).round(1)
+    plain = efbench.compare(x[:50], y, method)
+    result = efbench.compare(x, y, method, strata=(["both"] * 50 + ["alone"] * 10, ["both"] * 60))
+    assert (result.statistic, result.estimate) == pytest.approx((plain.statistic, plain.estimate))
+
+
+@pytest.mark.parametrize("method", STRATIFIED)
+def test_a_batch_of_orders_is_tested_as_each_alone(method):
+    rng = np.random.default_rng(2)
+    strata = np.r_[0, 0, 1, 1, 2, 3, 3, 3, 3, 2, 1, 1, 0, 0]
+    values = rng.exponential(size=14)
+    arms, test = TwoArms(Sample(values[:8], values[:8]), Sample(values[8:], values[8:]), strata), make_method(method)
+    orders, request = arms.random_orders(rng, 5), Request("two-sided", np.zeros(1, np.uint64))
+    assert (strata[orders] == strata).all()
+    alone = [efbench.compare(values[order[:8]], values[order[8:]], method, strata=strata).statistic for order in orders]
+    assert test.statistics(arms, orders, request) == pytest.approx(alone)
+
+
+def test_permutations_stay_within_strata():
+    x, y = [[1.0, 2, 4], [11.0]], [[3.0, 5], [12.0, 13, 14]]
+    scores = [
+        rankdata([*own_x, *own_y]) / (len(own_x) + len(own_y) + 1) - 0.5 for own_x, own_y in zip(x, y, strict=True)
+    ]
+    sums = [map(sum, combinations(own, len(own_x))) for own, own_x in zip(scores, x, strict=True)]
+    null = np.abs([sum(parts) for parts in product(*sums)])
+    strata, options = [0, 0, 0, 1, 0, 0, 1, 1, 1], {"calibration": "permutation", "permutations": 99_999, "rng": 1}
+    result = efbench.compare(np.concatenate(x), np.concatenate(y), "wilcoxon", strata=strata, **options)
+    # It stops at 5,000 exceedances, for a relative error of 1.4%.
+    assert result.pvalue == pytest.approx(np.mean(null >= null[0] - 1e-12), rel=0.06)
+
+
+def test_a_method_without_strata_of_its_own_is_permuted_within_them_or_refused():
+    # Y is the smaller in each stratum, but the larger over both.
+    rng, in_high = np.random.default_rng(3), (np.arange(40) < 8, np.arange(40) >= 8)
+    x, y = (10 * high + rng.normal(mean, 0.5, 40) for high, mean in zip(in_high, (1, 0), strict=True))
+    assert efbench.compare(x, y, "welch").statistic > 0
+    result = efbench.compare(x, y, "welch", strata=in_high, calibration="permutation", rng=1)
+    assert (result.statistic < 0, result.pvalue < 0.01, result.estimate) == (True, True, None)
+    for method, options in [("welch", {}), ("ef-dp", {"calibration": "permutation"})]:
+        with pytest.raises(InputError, match="cannot compare within strata"):
+            efbench.compare(x, y, method, strata=in_high, **options)
+    with pytest.raises(InputError, match="a label for each subject"):
+        efbench.compare(x, y, "wilcoxon", strata=in_high[0])
+
+
+def test_against_r_on_the_axis_turned_round():
+    arms = efbench.read_arms(FILES / "nondetect-flag.csv", group="site", value="lead", nondetect="LeadCen")
+    # survdiff, coxph and survfit with rmean = 9, of Surv(10 - lead, detected) ~ site
+    assert efbench.compare(arms.x, arms.y, "logrank").pvalue == pytest.approx(0.00433803492)
+    cox = efbench.compare(arms.x, arms.y, "cox")
+    assert (cox.estimand, cox.statistic) == ("reverse hazard ratio", pytest.approx(-2.465301419))
+    assert (cox.estimate, *cox.interval) == pytest.approx((0.144143433, 0.03090437283, 0.6723103358))
+    at_end = efbench.compare(arms.x, arms.y, "cox", margin=cox.interval[1], alternative="greater")
+    assert at_end.pvalue == pytest.approx(0.025)
+    rmst = efbench.compare(arms.x, arms.y, "rmst")
+    assert (rmst.estimate, rmst.floor, rmst.horizon) == (pytest.approx(7.430 - 8.768), pytest.approx(1), None)
+    assert rmst.statistic == pytest.approx(rmst.estimate / np.hypot(0.4123226892, 0.1579265652))
+
+
+@pytest.mark.parametrize("method", TURNING)
+@pytest.mark.parametrize("calibration", ["none", "permutation"])
+def test_left_censored_data_give_what_their_mirror_image_gives(method, calibration):
+    rng = np.random.default_rng(4)
+    times, events = rng.integers(1, 12, 50) + 3.0 * (np.arange(50) >= 20), rng.random(50) < 0.7
+    right = Sample.right_censored(times, events)
+    left = Sample(np.where(events, -times, -np.inf), np.where(events, -times, just_below(-times)))
+    strata = np.arange(50) % 2 if method_class(method).takes_strata else None
+    options = {"strata": strata, "calibration": calibration, "rng": 1}
+    mirror = efbench.compare(right[:20], right[20:], method, alternative="less", **options)
+    result = efbench.compare(left[:20], left[20:], method, alternative="greater", **options)
+    assert (result.statistic, result.pvalue) == pytest.approx((-mirror.statistic, mirror.pvalue), rel=1e-5)
+
+
+def test_only_the_left_censored_rows_of_a_batch_are_turned():
+    values = np.random.default_rng(5).normal(size=(3, 20))
+    pooled = Sample(np.where((values < -0.5) & [[True], [False], [True]], -np.inf, values), values)
+    batch, request = TwoArms(pooled[:, :8], pooled[:, 8:]), Request("less", np.zeros(3, np.uint64))
+    alone = [efbench.compare(batch[row].x, batch[row].y, "logrank", alternative="less").pvalue for row in range(3)]
+    assert run_method(make_method("logrank"), batch, request).pvalue == pytest.approx(alone)
+
+
+def test_the_floor_does_not_tie_a_repeated_detected_value_with_those_below():
+    arm = Sample(np.array([-np.inf, *[5.0] * 7]), np.array([1, *[5.0] * 7]))
+    assert 4.9999 < default_floors(TwoArms(arm, arm)[None])[0] < 5
+    at_most = replace(arm, upper=np.full(8, 5.0))
+    assert default_floors(TwoArms(arm, at_most)[None])[0] == 5
+
+
+def test_a_study_takes_left_censoring_only_where_it_knows_the_truth(tmp_path):
+    scenario = {"n": 30, "x": {"family": "lognormal"}, "y": {"scale": 2}, "censoring": {"type": "left", "at": 1}}
+    study = {"reps": 400, "scenarios": [scenario], "methods": ["peto", "km-precedence"]}
+    summary = efbench.run_study(study, out=tmp_path / "a", jobs=1, report=False).summary.query("not is_null")
+    assert (summary.rejection_rate > 0.5).all()
+    assert abs(summary.set_index("method").bias["km-precedence"]) < 0.015
+    with pytest.raises(InputError, match="not in a study"):
+        efbench.run_study(study | {"methods": ["cox"]}, out=tmp_path / "b", report=False)
