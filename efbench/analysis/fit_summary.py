@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from efbench.analysis.description import median_of
 from efbench.arrays import Floats
 from efbench.data.resolution import default_floors, default_horizons
 from efbench.models.posterior import Posterior, band
@@ -27,7 +28,7 @@ class Limits(NamedTuple):
 
     def __str__(self) -> str:
         named = (("from", self.floor), ("up to", self.horizon))
-        return " ".join(f"{words} {end:g}" for words, end in named if end is not None)
+        return " ".join(f"{words} {end:z.6g}" for words, end in named if end is not None)
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,18 @@ def quantities(post: Posterior, limits: Limits) -> dict[str, Floats]:
         found["restricted_precedence"] = post.precedence(*limits)
     found["median_x"], found["median_y"] = post.quantile(0.5)
     return found | {"median_difference": post.median_difference()}
+
+
+def extrapolated(post: Posterior) -> dict[str, str]:
+    """By quantity, where it lies, if the data alone put it beyond a limit. Only the model can then give it a value."""
+    found = {}
+    for name, arm in (("median_x", post.arms.x), ("median_y", post.arms.y)):
+        median = median_of(arm)
+        if median == -np.inf:
+            found[name] = f"below the detection limit of {arm.upper.min():.6g}"
+        elif median == np.inf and not post.fitted.discrete:  # A discrete model says that it is not reached.
+            found[name] = f"beyond {arm.lower.max():.6g}, where the data end"
+    return found | ({"median_difference": "where a median lies beyond a limit"} if found else {})
 
 
 def hyperparameters(post: Posterior) -> dict[str, Floats]:

@@ -42,6 +42,13 @@ class TwoArms:
         return self.x.lower is self.x.upper and self.y.lower is self.y.upper
 
     @property
+    def has_detection_limits(self) -> bool:
+        """Whether these are measurements with non-detects, and not times to an event that visits have bracketed."""
+        censoring = self.censoring
+        both_sides = censoring == Censoring.LEFT | Censoring.RIGHT
+        return censoring == Censoring.LEFT or (both_sides and bool(self.pooled.exact.any()))
+
+    @property
     def left_censored(self) -> Bools:
         """The data sets of a batch that have a left-censored value."""
         return np.asarray((self.x.lower.min(axis=-1) == -np.inf) | (self.y.lower.min(axis=-1) == -np.inf))

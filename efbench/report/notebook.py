@@ -63,10 +63,11 @@ def _overview(post: "Posterior") -> dict[str, Any]:
     from efbench.report.common.style import WIDTH, inline_svg, styled
     from efbench.report.fit import plot
 
+    times = post.arms.censoring and not post.arms.has_detection_limits
     with styled():
         figure = Figure(figsize=(WIDTH, 2.4), layout="constrained")
         left, right = figure.subplots(1, 2)
-        (plot.survival if post.arms.censoring else plot.cdf)(post, left)
+        (plot.survival if times else plot.cdf)(post, left)
         plot.precedence(post, right)
     data = b64encode(inline_svg(figure, "posterior").encode()).decode()
     return {"alt": "Both arms' curves with credible bands, and the density of the precedence", "data": data}

@@ -112,3 +112,15 @@ def test_a_screen_lists_the_features_that_it_cannot_test(efbench, tmp_path):
     assert table.median_ratio.dropna().to_dict() == {"plain": pytest.approx(9.5 / 3.5, rel=1e-5)}
     assert "row 2, column 'infinite': '-Infinity' is infinite" in table.error["infinite"]
     assert table.discovery.to_list() == [True, True, False, False]
+
+
+def test_a_fit_of_concentrations_marks_what_is_extrapolated(compare, efbench, tmp_path):
+    printed = efbench(f"fit {LEAD} --nondetect LeadCen --model ef-dpm --draws 100 --no-side-by-side --out fit")
+    assert "the median of upstream below the detection limit of 1." in printed
+    assert "less that of" not in printed
+    page = (tmp_path / "fit/report.html").read_text(encoding="utf-8")
+    assert "Median of upstream, extrapolated" in page
+    assert "Median of downstream, extrapolated" not in page
+    assert {path.stem for path in (tmp_path / "fit/figures").iterdir()} == {"roc", "densities", "medians", "traces"}
+    summary = json.loads((tmp_path / "fit/summary.json").read_text())
+    assert summary["extrapolated"] == ["median_y", "median_difference"]

@@ -80,3 +80,11 @@ def test_notebook_display(post):
     assert "restricted: up to 1182" in page
     assert "data:image/svg+xml" in page
     assert "0.111 (exact)" in efbench.compare([1, 2, 4, 6], [3, 5, 7, 8, 9], "wilcoxon")._repr_html_()
+
+
+def test_numbers_at_risk_stand_below_the_ticks(ax):
+    arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+    plot.survival(efbench.fit(arms.x, arms.y, "ef-dp", draws=10), ax, arms="y")
+    at_risk = {text.xy[0]: text.get_text() for text in ax.texts[:-1]}
+    # summary(survfit(Surv(t1, d1) ~ group), times = c(0, 500, 1000, 2000))$n.risk
+    assert [at_risk[time] for time in (0, 500, 1000, 2000)] == ["38", "17", "12", "1"]

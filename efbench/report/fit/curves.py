@@ -35,13 +35,14 @@ def axis_of(post: Posterior, curve: Curve) -> Axis:
     """Censored survival and hazard run over follow-up. The rest show the tails too, logged where that suits."""
     pooled = post.arms.pooled
     values, positive = typical_values(pooled), is_positive(pooled)
-    if curve in ("survival", "hazard") and positive and pooled.censoring:
+    if curve in ("survival", "hazard") and positive and pooled.censoring and not post.arms.has_detection_limits:
         ends = np.concatenate([values, pooled.upper[pooled.upper < np.inf]])
         return Axis(0, float(ends.max()) * 1.02 or 1, False)
     values = values[values > 0] if positive and values.max() > 0 else values
-    logged = bool(positive and values.min() > 0 and (post.transform == "log" or values.max() > 10 * np.median(values)))
+    skewed = post.transform == "log" or post.arms.has_detection_limits or values.max() > 10 * np.median(values)
+    logged = bool(positive and values.min() > 0 and skewed)
     low, first, third, high = np.quantile(np.log(values) if logged else values, [0, 0.25, 0.75, 1])
-    if third > first:  # A few outliers should not squeeze the rest into a line.
+    if third > first and not post.arms.has_detection_limits:  # A few outliers should not squeeze the rest into a line.
         low, high = max(low, first - 8 * (third - first)), min(high, third + 8 * (third - first))
     margin = (high - low or abs(high) or 1) * (0.3 if pooled.censoring else 0.15)
     ends = np.array([low - margin, high + margin])
@@ -77,6 +78,12 @@ def empirical_cdf(arm: Sample) -> tuple[Floats, Floats]:
     known = np.flatnonzero(np.isfinite(points))
     kept = known[np.linspace(0, known.size - 1, min(known.size, _MOST_CORNERS)).round().astype(int)]
     return points[kept], heights[kept]
+
+
+def undetected_below(arm: Sample) -> float | None:
+    """The limit below which the data say nothing of an arm's shape; None if its lowest value was detected."""
+    lowest = arm.upper == arm.upper.min()
+    return float(arm.upper.min()) if (arm.lower[lowest] == -np.inf).any() else None
 
 
 def empirical_name(*arms: Sample) -> str:

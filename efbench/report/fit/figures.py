@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from efbench.analysis.fit import Analysis
+from efbench.analysis.fit_summary import extrapolated
 from efbench.report.common.escape import figure_text
 from efbench.report.common.style import WIDTH, Picture, publish, styled
 from efbench.report.fit import plot
@@ -15,6 +16,8 @@ from efbench.report.fit.curves import empirical_name
 from efbench.words import joined
 
 _PANEL_HEIGHT = 2.45
+_BEYOND = " A median lies beyond the data, so the model extrapolates it."
+_HATCHING = " Hatching marks where nothing was detected, so that a curve is the model's alone."
 Drawn = tuple[Figure, str]
 
 
@@ -30,24 +33,36 @@ class _Figures:
             "Empirical": "the empirical curves",
             "NPMLE": "the NPMLE, drawn straight within its intervals",
         }.get(empirical_name(self.post.arms.x, self.post.arms.y), "Kaplan–Meier")
+        self.beyond = _BEYOND if extrapolated(self.post) else ""
+        self.hatching = _HATCHING if self.post.arms.has_detection_limits else ""
 
     def survival(self) -> Drawn:
-        figure, axes = _panels(2, 2)
+        figure, axes = _panels(2, 2, height=_PANEL_HEIGHT + 0.3)
         self._each_arm(plot.survival, axes[:2])
         plot.survival(self.post, axes[2], labels=self.labels, level=None, data=False).set_xlabel(self.outcome)
         plot.medians(self.post, axes[3], labels=self.labels).set_xlabel(f"Median {self.outcome}")
         marks = " A + is a right-censored value." if self.post.arms.censoring else ""
         return figure, (
             f"Above, survival in each arm: {self.bands}, over {self.data}.{marks} "
-            "Below, the two means together, and the posterior density of each arm's median."
+            "Below, the two means together, and the posterior density of each arm's median. Those at risk are the "
+            f"subjects known to be free of the event until then.{self.beyond}"
         )
+
+    def medians(self) -> Drawn:
+        figure, axes = _panels(1, 2)
+        plot.medians(self.post, axes[0], labels=self.labels).set_xlabel(f"Median {self.outcome}")
+        plot.median_difference(self.post, axes[1])
+        x, y = self.labels
+        caption = f"The posterior of each arm's median, and of that of {y} less that of {x}."
+        return figure, caption + self.beyond + self.hatching
 
     def hazards(self) -> Drawn:
         figure, axes = _panels(1, 2)
         plot.hazard(self.post, axes[0], labels=self.labels, level=self.level).set_xlabel(self.outcome)
         plot.median_difference(self.post, axes[1])
         x, y = self.labels
-        return figure, f"Left, the hazards: {self.bands}. Right, the posterior of the median of {y} less that of {x}."
+        caption = f"Left, the hazards: {self.bands}. Right, the posterior of the median of {y} less that of {x}."
+        return figure, caption + self.beyond
 
     def densities(self) -> Drawn:
         figure, axes = _panels(1, 2)
@@ -56,7 +71,7 @@ class _Figures:
         for ax in axes:
             ax.set_ylim(0, top)
         censored = " Censored values enter the histograms through the NPMLE." if self.post.arms.censoring else ""
-        return figure, f"Densities: {self.bands}, over histograms of the data.{censored}"
+        return figure, f"Densities: {self.bands}, over histograms of the data.{censored}{self.hatching}"
 
     def roc(self) -> Drawn:
         figure, axes = _panels(2, 2)
@@ -68,6 +83,7 @@ class _Figures:
         return figure, (
             f"Above, the distribution functions: {self.bands}, over {self.data}. Below, the ROC curve for telling "
             f"{self.labels[1]} from {self.labels[0]} by a large value, and the density of the area under it.{spike}"
+            f"{self.hatching}"
         )
 
     def models(self) -> Drawn:
@@ -102,7 +118,8 @@ class _Figures:
 def fit_pictures(analysis: Analysis, outcome: str) -> dict[str, Picture]:
     """Each figure that applies. `outcome` names the horizontal axes."""
     figures = _Figures(analysis, outcome)
-    wanted = [figures.survival, figures.hazards, figures.densities, figures.roc, figures.traces]
+    first = [figures.medians] if analysis.arms.has_detection_limits else [figures.survival, figures.hazards]
+    wanted = [*first, figures.densities, figures.roc, figures.traces]
     if len(analysis.mixtures) > 1:
         wanted.append(figures.models)
     if analysis.post.coefficients:

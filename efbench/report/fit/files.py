@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from efbench.analysis.fit import Analysis
-from efbench.analysis.fit_summary import estimates, hyperparameters, quantities
+from efbench.analysis.fit_summary import estimates, extrapolated, hyperparameters, quantities
 from efbench.arrays import Floats
 from efbench.models.posterior import Posterior
 from efbench.version import __version__
@@ -36,6 +36,7 @@ def summary_json(analysis: Analysis) -> str:
         "level": level,
         **analysis.limits._asdict(),
         **analysis.estimates,
+        "extrapolated": list(extrapolated(post)),
         "coefficients": estimates(post.coefficients, level),
         "at": analysis.settings.at,
         "hyperparameters": estimates(hyperparameters(post), level),

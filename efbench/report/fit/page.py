@@ -5,14 +5,14 @@ import json
 import numpy as np
 
 from efbench.analysis.fit import Analysis
-from efbench.analysis.fit_summary import Estimate, estimates, hyperparameters
+from efbench.analysis.fit_summary import Estimate, estimates, extrapolated, hyperparameters
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.models.mixture_posterior import MixturePosterior
 from efbench.owned import Files
 from efbench.report.common.page import render_page
 from efbench.report.fit.figures import fit_pictures
 from efbench.report.fit.files import DRAWS, REPORT, SUMMARY, draws_netcdf, summary_json
-from efbench.report.fit.summary import estimate_table, estimate_texts, quantity_names
+from efbench.report.fit.summary import estimate_table, estimate_texts, quantity_names, rests_on_data
 
 TextRows = list[list[str]]
 
@@ -61,7 +61,13 @@ def findings(analysis: Analysis) -> list[str]:
     x, y = analysis.arms.labels
     found = [_precedence_finding(analysis), _direction_finding(analysis)]
     difference = analysis.estimates["median_difference"]
-    if np.isfinite(difference.median):
+    if beyond := extrapolated(analysis.post):
+        places = [f"of {label} {beyond[key]}" for key, label in (("median_x", x), ("median_y", y)) if key in beyond]
+        found.append(
+            f"The data put the median {' and that '.join(places)}. The table's values for such a median, and for the "
+            "difference of medians, are extrapolated by the model."
+        )
+    elif np.isfinite(difference.median):
         _, median, interval = estimate_texts(difference)
         found.append(f"The median of {y} less that of {x} is {median} ({_interval_name(analysis)} {interval}).")
     else:
@@ -91,7 +97,7 @@ def _precedence_finding(analysis: Analysis) -> str:
     if "restricted_precedence" not in analysis.estimates:
         return f"{lead} {mean} ({_interval_name(analysis)} {interval})."
     restricted, _, its_interval = estimate_texts(analysis.estimates["restricted_precedence"], 3)
-    whole = "Over all that was observed" if analysis.post.fitted.discrete else "Extrapolated by the model"
+    whole = "Over all that was observed" if rests_on_data(analysis.post) else "Extrapolated by the model"
     return (
         f"{lead} {restricted} ({_interval_name(analysis)} {its_interval}) when the arms are compared "
         f"{analysis.limits} and values beyond are tied. {whole}, it is {mean} ({interval})."

@@ -47,9 +47,13 @@ def survival(
     labels: Labels = _XY,
     level: float | None = 0.95,
     data: bool = True,
+    at_risk: bool = True,
 ) -> Axes:
-    """Survival curves, over Kaplan-Meier or the NPMLE."""
-    return _distribution(post, ax, "survival", arms, labels, level, data)
+    """Survival curves, over Kaplan-Meier or the NPMLE. With `at_risk`, the numbers at risk stand below the axis."""
+    ax = _distribution(post, ax, "survival", arms, labels, level, data)
+    if at_risk and not post.arms.has_detection_limits:
+        _numbers_at_risk(ax, list(_chosen(post, arms, labels)))
+    return ax
 
 
 def cdf(
@@ -133,9 +137,14 @@ def precedence(
 def medians(post: Posterior, ax: Axes | None = None, *, labels: Labels = _XY) -> Axes:
     """The density of each arm's median."""
     ax, both = _axes(ax), lighter(post).quantile(0.5)
+    logged = post.arms.has_detection_limits and all(((draws > 0) & (draws < np.inf)).all() for draws in both)
     for arm in _chosen(post, "xy", labels):
-        _draws(ax, both[arm.position], **arm.style)
-    return _finish(ax, xlabel="Median", ylabel="Density", ylim=(0, None))
+        _draws(ax, both[arm.position], logged=logged, **arm.style)
+    if logged:
+        low, high = np.quantile(np.concatenate([line.get_xdata() for line in ax.lines[-2:]]), [0, 1])
+        _log_axis(ax, low, high)
+    _shade_undetected(ax, post, [post.arms.x, post.arms.y])
+    return _finish(ax, xlabel="Median", ylabel="Density of the log" if logged else "Density", ylim=(0, None))
 
 
 def median_difference(post: Posterior, ax: Axes | None = None) -> Axes:
@@ -189,13 +198,43 @@ def _curves(post: Posterior, ax: Axes | None, curve: Curve, arms: Shown, labels:
             ax, np.where(stops & (grid > arm.sample.lower.max()), np.nan, grid), both[arm.position], level, **arm.style
         )
     if axis.logged:
-        ax.set_xscale("log")
-        ax.xaxis.set_major_formatter("{x:g}")
-        ax.minorticks_off()
-        if axis.high < 300 * axis.low:
-            ax.xaxis.set_major_locator(MaxNLocator(5) if axis.high < 5 * axis.low else LogLocator(subs=(1, 2, 5)))
+        _log_axis(ax, axis.low, axis.high)
     ax.set_xlim(axis.low, axis.high)
+    _shade_undetected(ax, post, [arm.sample for arm in _chosen(post, arms, labels)])
     return ax
+
+
+def _log_axis(ax: Axes, low: float, high: float) -> None:
+    ax.set_xscale("log")
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.minorticks_off()
+    if high < 300 * low:
+        ax.xaxis.set_major_locator(MaxNLocator(5) if high < 5 * low else LogLocator(subs=(1, 2, 5)))
+
+
+def _shade_undetected(ax: Axes, post: Posterior, samples: list[Sample]) -> None:
+    """Mark where the curve of any of these arms is the model's alone."""
+    limits = [limit for sample in samples if (limit := curves.undetected_below(sample)) is not None]
+    low, high = ax.get_xlim()
+    if post.arms.has_detection_limits and limits and max(limits) > low:
+        ax.axvspan(low, max(limits), fill=False, hatch="///", color="#cccccc", lw=0, zorder=0, label="Extrapolated")
+        ax.set_xlim(low, high)
+
+
+def _numbers_at_risk(ax: Axes, arms: list[_Arm]) -> None:
+    """A row for each arm, in its colour: the subjects known to be free of the event until each tick."""
+    low, high = ax.get_xlim()
+    ticks = [tick for tick in ax.get_xticks() if low <= tick <= high]
+    ax.set_xticks(ticks)
+    line = 1.25 * ax.xaxis.label.get_fontproperties().get_size_in_points()
+    for row, arm in enumerate(arms):
+        drop, colour = (3.1 + row) * line, arm.style["color"]
+        below: dict[str, Any] = {"textcoords": "offset points", "va": "top", "color": colour, "fontsize": "small"}
+        for tick in ticks:
+            count = np.count_nonzero(arm.sample.lower >= tick)
+            ax.annotate(f"{count:,}", (tick, 0), (0, -drop), xycoords=("data", "axes fraction"), ha="center", **below)
+        gap = -line * (0.6 + 0.2 * len(f"{arm.sample.n:,}"))
+        ax.annotate("At risk", (0, 0), (gap, -drop), xycoords="axes fraction", ha="right", **below)
 
 
 def _distribution(
@@ -231,9 +270,10 @@ def _band(ax: Axes, grid: Floats, summary: Band, level: float | None, **style: A
     ax.plot(grid, summary.mean, lw=1.5, **style)
 
 
-def _draws(ax: Axes, draws: Floats, tail: float = 0.002, fill: bool = True, **style: Any) -> None:
+def _draws(ax: Axes, draws: Floats, tail: float = 0.002, fill: bool = True, logged: bool = False, **style: Any) -> None:
     lost = np.mean(~np.isfinite(draws))
-    points, heights = smoothed(draws, tail) if lost < 0.95 else np.empty((2, 0))
+    points, heights = smoothed(np.log(draws) if logged else draws, tail) if lost < 0.95 else np.empty((2, 0))
+    points = np.exp(points) if logged else points
     ax.plot(points, heights, **style)
     if fill:
         ax.fill_between(points, heights, color=style["color"], alpha=0.12, lw=0)

@@ -4,7 +4,7 @@ from math import isfinite
 
 import numpy as np
 
-from efbench.analysis.fit_summary import Estimate, Limits
+from efbench.analysis.fit_summary import Estimate, Limits, extrapolated
 from efbench.models.posterior import Posterior
 
 
@@ -28,15 +28,21 @@ def estimate_table(found: dict[str, Estimate], level: float, names: dict[str, st
     return rows
 
 
+def rests_on_data(post: Posterior) -> bool:
+    """A discrete model stops where follow-up ends, but below a detection limit its prior orders the values."""
+    return post.fitted.discrete and not post.arms.has_detection_limits
+
+
 def quantity_names(post: Posterior, labels: tuple[str, str], limits: Limits) -> dict[str, str]:
-    whole = "over all that was observed" if post.fitted.discrete else "extrapolated"
-    return {
+    whole = "over all that was observed" if rests_on_data(post) else "extrapolated"
+    names = {
         "precedence": f"Precedence (AUC), {whole}" if str(limits) else "Precedence (AUC)",
         "restricted_precedence": f"Precedence, restricted: {limits}",
         "median_x": f"Median of {labels[0]}",
         "median_y": f"Median of {labels[1]}",
         "median_difference": f"Difference of medians, {labels[1]} less {labels[0]}",
     }
+    return names | {key: f"{names[key]}, extrapolated" for key in extrapolated(post)}
 
 
 def _number(value: float, decimals: int) -> str:
