@@ -73,8 +73,8 @@ def read_arms(
     rows = rows_of_subjects(table)
     for label, own in zip(labels, (~in_y, in_y), strict=True):
         if not own[rows].any():
-            reasons = "; ".join(map(str, table.left_out)) or "rows with a count of 0"
-            raise InputError(f"{table.place}: the arm {label!r} is empty after leaving out {reasons}")
+            reasons = f" after leaving out {'; '.join(map(str, table.left_out))}" if table.left_out else ""
+            raise InputError(f"{table.place}: the arm {label!r} is empty{reasons}")
     of_x, of_y, strata = rows[~in_y[rows]], rows[in_y[rows]], read_strata(table, in_y)
     design = {name: values for column in covariates for name, values in design_columns(table.column(column)).items()}
     matrix = np.column_stack(list(design.values())) if design else None

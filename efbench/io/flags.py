@@ -10,7 +10,7 @@ from efbench.errors import InputError
 from efbench.io import vocabulary
 from efbench.io.fields import AmbiguousError
 from efbench.io.table import Column
-from efbench.io.vocabulary import NONDETECT, is_missing, is_named, label_key
+from efbench.io.vocabulary import NONDETECT, code_key, is_missing, is_named
 from efbench.spelling import option
 from efbench.words import listing
 
@@ -60,7 +60,7 @@ def read_nondetects(column: Column) -> Floats:
 
 
 def _known_keys(column: Column) -> dict[str, str]:
-    return {text: label_key(text) for text in dict.fromkeys(column.texts) if not is_missing(column.label(text))}
+    return {text: code_key(text) for text in dict.fromkeys(column.texts) if not is_missing(column.label(text))}
 
 
 def _by_row(column: Column, keys: dict[str, str], flags: dict[str, float]) -> Floats:
@@ -90,15 +90,15 @@ def _check_event_name(column: Column, keys: set[str]) -> None:
 def _named_flags(column: Column, keys: dict[str, str], codes: Sequence[str], rest: str) -> dict[str, float]:
     """By key, 1 for the named codes or labels and 0 for the others, which a note says were taken as `rest`."""
     named: set[str] = set()
-    for code in map(label_key, codes):
-        found = {key for text, key in keys.items() if code in (key, label_key(column.label(text)))}
+    for code in map(code_key, codes):
+        found = {key for text, key in keys.items() if code in (key, code_key(column.label(text)))}
         # A spreadsheet saves 1 as TRUE, and TRUE as yes.
         found = found or {key for key in keys.values() if code in FLAGS and FLAGS.get(key) == FLAGS[code]}
         if not found:
             raise InputError(f"{column.place}: no cell is {code!r}; it holds {_held(column, keys)}")
         named |= found
     others = {text: key for text, key in keys.items() if key not in named}
-    genuine = set(map(label_key, column.table.reading.not_missing))
+    genuine = set(map(code_key, column.table.reading.not_missing))
     for text, key in others.items():
         unexplained = key not in genuine and column.label(text) == text and len(set(others.values())) > 1
         if unexplained and _UNKNOWN_STATUS.fullmatch(key):

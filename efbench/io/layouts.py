@@ -8,10 +8,11 @@ import numpy as np
 
 from efbench.arrays import Bools
 from efbench.errors import InputError
+from efbench.io.fields import as_number
 from efbench.io.reading import Reading
 from efbench.io.source import Grid, Source, read_grid, read_table
 from efbench.io.table import Column, LeftOut, Table
-from efbench.io.vocabulary import fold, is_blank, label_key, tidy
+from efbench.io.vocabulary import TOTALS, fold, is_blank, label_key, tidy
 from efbench.words import counted, listing
 
 _NAMES_WITHIN = 30
@@ -44,27 +45,37 @@ def wide_table(source: Source, group: str, names: Sequence[str], reading: Readin
 
 def _is_row_of_labels(grid: Grid, index: int, at: int) -> bool:
     """In a header the names differ and the labels below one repeat. Here it is the other way round."""
-    across = [text for text in grid.rows[index][at + 1 :] if text.strip()]
+    across = [text for column, text in enumerate(grid.rows[index]) if column != at and text.strip()]
     down = [row[at] for row in grid.rows if len(row) > at and row[at].strip()]
     return len(across) > 2 and len(set(across)) / len(across) < min(0.7, len(set(down)) / len(down))
 
 
 def _turned(grid: Grid, key_row: int, name_column: int, *, from_key_row: bool = False) -> Table:
-    """The columns right of the features' names, as rows. `key_row` holds the subjects' groups or their names."""
+    """All columns but that of the features' names, as rows. `key_row` holds the subjects' groups or their names."""
     key, width = key_row + 1, len(grid.rows[key_row])
-    filled = {number: row for number, row in enumerate(grid.rows, 1) if "".join(row[name_column + 1 :]).strip()}
+    filled = {
+        number: row
+        for number, row in enumerate(grid.rows, 1)
+        if "".join([*row[:name_column], *row[name_column + 1 :]]).strip()
+    }
     # Above the groups, the first full row names the subjects. It would pass for a feature if the names are numbers.
     top = key if from_key_row else next(n for n, row in filled.items() if n == key or 2 * sum(map(bool, row)) > width)
     kept = {number: row for number, row in filled.items() if number > top or number == key}
+    if (
+        (last := max(kept)) != key
+        and len(kept[last]) > name_column
+        and fold(kept[last][name_column]).rstrip(":") in TOTALS
+    ):
+        del kept[last]
     for number, row in kept.items():
         if len(row) < width or "".join(row[width:]).strip():
             cause = "look for a missing, stray or unquoted separator"
             raise InputError(f"{grid.place}, row {number} has {len(row)} cells and row {key} has {width}; {cause}")
     cells = np.array([row[:width] for row in kept.values()], dtype=object)
-    header, texts = [tidy(text) for text in cells[:, name_column]], cells[:, name_column + 1 :].T
-    table = Table(grid.place, header, texts, np.arange(name_column + 2, width + 1), grid.reading, turned=True)
-    if others := [number for number, row in enumerate(grid.rows, 1) if number not in kept and "".join(row).strip()]:
-        table.left_out.append(LeftOut("of titles, subjects' names or no values", others))
+    header, others = [tidy(text) for text in cells[:, name_column]], np.delete(np.arange(width), name_column)
+    table = Table(grid.place, header, cells[:, others].T, others + 1, grid.reading, turned=True)
+    if unused := [number for number, row in enumerate(grid.rows, 1) if number not in kept and "".join(row).strip()]:
+        table.left_out.append(LeftOut("of titles, names or totals, or with no values", unused))
     if grid.reading.limit is not None and (limit := fold(grid.reading.limit)) in (tops := list(map(fold, filled[top]))):
         table.limits.update(zip(header, cells[:, tops.index(limit)], strict=True))
     table.notes.append("the features are in rows, and the subjects in columns")
@@ -80,9 +91,10 @@ def joined_table(source: Source, groups: Source, names: Sequence[str], reading: 
     grid = read_grid(source, [column.texts[0] for column in keys], reading)
     key, in_row, at = _names_in(grid, keys, about)
     known = {label_key(text): row for row, text in enumerate(key.texts) if not is_blank(text)}
-    if in_row and label_key(grid.rows[at][0]) in known:
-        raise InputError(f"{grid.place}: the features have no names, which belong in the first column")
-    own = Column(_turned(grid, at, 0, from_key_row=True), 0) if in_row else _upright(grid, at, set(known))
+    if in_row:
+        own = Column(_turned(grid, at, _name_column(grid, at, set(known)), from_key_row=True), 0)
+    else:
+        own = _upright(grid, at, set(known))
     for column in (key, own):
         _refuse_repeats(column, set(known))
     table, rows = own.table, np.array([known.get(label_key(text), -1) for text in own.texts])
@@ -94,7 +106,13 @@ def joined_table(source: Source, groups: Source, names: Sequence[str], reading: 
     table = table.without(rows < 0, f"not named in {about.place}")
     texts = np.hstack([about.texts[rows[rows >= 0]][:, [column.position for column in wanted]], table.texts[:, others]])
     header = added + [table.header[position] for position in others]
-    return replace(table, header=header, texts=texts, labels=table.labels | about.labels)
+    return replace(
+        table,
+        header=header,
+        texts=texts,
+        labels=table.labels | about.labels,
+        borrowed={column.name: column.place for column in wanted},
+    )
 
 
 def _mostly_distinct(column: Column) -> bool:
@@ -118,6 +136,20 @@ def _names_in(grid: Grid, keys: list[Column], about: Table) -> tuple[Column, boo
     if found is None:
         raise InputError(f"no column of {about.place} has the names that {grid.place} gives its subjects")
     return found
+
+
+def _name_column(grid: Grid, header: int, known: set[str]) -> int:
+    """Of the columns that are no subject's, the first that holds words, or else the first."""
+    others = [at for at, text in enumerate(grid.rows[header]) if label_key(text) not in known]
+    if not others:
+        raise InputError(f"{grid.place}: no column holds the features' names")
+    below = grid.rows[header + 1 : header + _NAMES_WITHIN]
+    wordy = (
+        at
+        for at in others
+        if any(len(row) > at and as_number(row[at]) is None and not is_blank(row[at]) for row in below)
+    )
+    return next(wordy, others[0])
 
 
 def _upright(grid: Grid, at: int, known: set[str]) -> Column:

@@ -58,7 +58,7 @@ def _delimited_rows(path: Path, reading: Reading) -> TextLines:
         encoding = reading.encoding or detect(content, max_bytes=MAX_BYTES, include_encodings=_ENCODINGS)["encoding"]
         _refuse_nul(path, content.decode(encoding or "latin-1") if b"\0" in content else "")
         if encoding is None:
-            raise InputError(f"{path} is not text; {_KINDS}")
+            raise InputError(f"{path} does not look like text; {_KINDS}. If it is text, name its {option('encoding')}")
         with path.open(encoding=encoding, newline="") as text:
             dialect = Detector().detect(text.read(_SAMPLE_CHARACTERS), delimiters)
             if dialect is None:

@@ -6,7 +6,7 @@ from efbench.arrays import Bools
 from efbench.errors import InputError
 from efbench.io.fields import as_number
 from efbench.io.table import Column, Table, encoding_hint
-from efbench.io.vocabulary import fold, label_key
+from efbench.io.vocabulary import code_key, fold
 from efbench.words import listing
 
 
@@ -42,15 +42,15 @@ def _missing_codes(column: Column) -> list[str]:
 
 def _holding(column: Column, values: Sequence[str]) -> Bools:
     """The rows with any of the values, in any spelling, as a code or as its label."""
-    keys = set(map(label_key, values))
+    keys = set(map(code_key, values))
     numbers = {number for number in map(as_number, values) if number is not None}
 
     def holds(text: str) -> bool:
         try:
-            if "_" not in text and text not in column.labels and text[-1].isdigit():
+            if "_" not in text and text not in column.labels and text[-1].isdigit():  # the quick way
                 return float(text.replace(",", ".")) in numbers
         except (ValueError, IndexError):
             pass
-        return label_key(text) in keys or label_key(column.label(text)) in keys
+        return code_key(text) in keys or code_key(column.label(text)) in keys
 
     return column.where(holds)

@@ -15,7 +15,7 @@ from efbench.io.frames import PACKAGE_FILES, Frame, from_dataframe, from_package
 from efbench.io.reading import Reading
 from efbench.io.rows import TextLines, locate, sheets
 from efbench.io.table import LeftOut, Table, position_of
-from efbench.io.vocabulary import fold, is_telling, tidy
+from efbench.io.vocabulary import TOTALS, fold, is_telling, tidy
 from efbench.spelling import option
 from efbench.words import counted, listing
 
@@ -28,7 +28,6 @@ MAX_ROWS = 5_000_000
 MAX_CELLS = 50_000_000
 _HEADER_WITHIN = 100
 _MOST_TELLING = 8
-_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
 def read_table(
@@ -202,5 +201,5 @@ def _collect(
     if short:
         rows = counted(len(short), "row")
         table.notes.append(f"{rows} shorter than the header: the last cells were taken as empty ({listing(short)})")
-    is_total = fold(last).rstrip(":") in _TOTALS and fold(last) != fold(before)
+    is_total = fold(last).rstrip(":") in TOTALS and fold(last) != fold(before)
     return table.without((table.rows == numbers[-1]) & is_total, f"headed {tidy(last)!r}")

@@ -40,6 +40,8 @@ class Table:
     """The file has these rows as its columns."""
     limits: dict[str, str] = field(default_factory=dict)
     """Where features are in rows, each one's cell in the column of detection limits."""
+    borrowed: dict[str, str] = field(default_factory=dict)
+    """By name, the place of each column that came from a second file."""
     reread: Callable[[], "Table"] | None = None
     """Reads the file's other columns too, where only some were kept."""
     left_out: list[LeftOut] = field(default_factory=list)
@@ -90,7 +92,7 @@ class Column:
 
     @property
     def place(self) -> str:
-        return f"{self.table.place}, {self.table.nouns[1]} {self.name!r}"
+        return self.table.borrowed.get(self.name) or f"{self.table.place}, {self.table.nouns[1]} {self.name!r}"
 
     @property
     def labels(self) -> dict[str, str]:

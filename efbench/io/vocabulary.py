@@ -19,6 +19,7 @@ NONDETECT = re.compile(
     re.IGNORECASE,
 )
 ABOVE_RANGE = re.compile(r"(>=?|above) ?(uloq|ulq|uql|range)|alq|aql|tntc", re.IGNORECASE)
+TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 MISSING_CODE = re.compile(r"-(9+|9{2,}\d|8{2,}|7{2,}|1)(\.9+)?|9{3,}(\.9+)?")
 """The numbers that often stand for a missing one."""
 
@@ -57,6 +58,14 @@ def fold(text: str) -> str:
 def label_key(text: str) -> str:
     """Spellings of one label share a key: Control and control, or 1 and 1.0."""
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", fold(text).replace("−", "-"))
+
+
+def code_key(text: str) -> str:
+    """The same for a code, which a spreadsheet may also write as 1E+00, or as (999) or 999- for -999."""
+    key = re.sub(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", label_key(text))
+    if re.fullmatch(r"-?\d+([.,]\d+)?e[+-]\d+", key):
+        key = f"{float(key.replace(',', '.')):.15g}"
+    return label_key(key.removesuffix(".") or key)
 
 
 def is_named(name: str, pattern: re.Pattern[str]) -> bool:

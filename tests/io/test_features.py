@@ -75,7 +75,8 @@ GROUPS = "batch,sample,group\n1,s4,b\n1,s2,a\n2,s3,b\n2,s1,a\n2,s9,a\n"
     [
         "sample,s1,s2,s3,s4\ngroup,a,a,b,b\nm1,1,2,3,4\nm2,5,6,7,8\n",
         "A title\nname,mz,101,102,103,104\nm1,50.1,1,2,3,4\nm2,60.1,5,6,7,8\ngroup,,a,a,b,b\n",
-        "group,a,b,a,b\nm1,1,3,2,4\nm2,5,7,6,8\n",
+        "group,a,b,a,b\nm1,1,3,2,4\nm2,5,7,6,8\nTotal,6,10,8,12\n",
+        "s1,s2,s3,s4,sample\na,a,b,b,group\n1,2,3,4,m1\n5,6,7,8,m2\n",
     ],
 )
 def test_features_in_rows_with_a_row_of_groups(read, content):
@@ -87,6 +88,7 @@ def test_features_in_rows_with_a_row_of_groups(read, content):
     "content",
     [
         "name,mz,s1,s2,QC,s3,s4\nm1,50,1,2,0,3,4\nm2,60,5,6,0,7,8\n",
+        "no,s1,s2,s3,s4,name\n1,1,2,3,4,m1\n2,5,6,7,8,m2\n",
         "s1,s2,s3,s4\nm1,1,2,3,4\nm2,5,6,7,8\n",
         "subject,m1,m2\nS1,1,5\ns3,3,7\nQC,0,0\ns2,2,6\ns4,4,8\n",
     ],
