@@ -79,5 +79,33 @@ scenarios:
     x: *times
     y: *benefit
     censoring: {type: current-status, at: {family: uniform, low: 0, high: 3}}
+  - name: visits-never-meet
+    description: One inspection of each arm, at different times. Such data can seldom order the arms.
+    n: [30, 100, 400]
+    x: &slow {family: exponential, rate: 0.1}
+    censoring: {x: {type: current-status, at: 6}, y: {type: current-status, at: 12}}
+  - name: visits-alternate
+    n: 400
+    x: *slow
+    censoring: {x: {type: interval, visits: [4, 16]}, y: &late {type: interval, visits: [12, 24]}}
+  - name: visits-early-and-late
+    n: 400
+    x: *slow
+    censoring: {x: {type: interval, visits: [3, 6]}, y: *late}
+  - name: small-censored-arm
+    n: [{x: 20, y: 80}, {x: 15, y: 150}]
+    x: *times
+    y: {hazard_ratio: 0.3}
+    censoring: {x: {type: right, fraction: 0.85}, y: {type: right, fraction: 0.1}}
+  - name: short-follow-up
+    n: {x: 25, y: 200}
+    x: {family: exponential, rate: 0.05}
+    y: {hazard_ratio: 0.3}
+    censoring: {x: {type: right, at: {family: uniform, low: 0, high: 6}}, y: {type: right, at: 60}}
+  - name: unequal-spread
+    description: The precedence is ½, but the arms differ, so so-dpm and the rival test a null that is false.
+    n: [10, {x: 25, y: 100}, {x: 100, y: 25}, {x: 50, y: 10}]
+    x: *normal
+    y: {scale: [2, 4]}
 methods: [ef-dp, ef-dpm, sp-dpm, so-dpm, wilcoxon-interval]
 baseline: wilcoxon-interval

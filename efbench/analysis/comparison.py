@@ -98,8 +98,7 @@ def compare(
     """
     check_alternative(alternative)
     test, margin = method_with_margin(method, margin, options)
-    limits = [limit for option in ("floor", "horizon") if (limit := test.number(option)) is not None]
-    arms = tie_rounded(TwoArms(as_sample(x, "x"), as_sample(y, "y")), limits)
+    arms = tie_rounded(TwoArms(as_sample(x, "x"), as_sample(y, "y")), test.stated_limits)
     check_takes(test, arms.censoring)
     turned = test.turns and arms.censoring == Censoring.LEFT
     if strata is not None:

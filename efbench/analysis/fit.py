@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -94,6 +94,8 @@ def analyse(arms: LabelledArms, settings: Settings) -> Analysis:
         )
     post = _fit(arms, settings, settings.model, settings.prior)
     mixtures = {}
+    if not model.discrete:  # Losses compare only on one scale.
+        settings = replace(settings, transform=post.fitted.transform)
     for rival in _rivals(arms, with_constraint=constrained or not against) if settings.side_by_side else ():
         fitted = (
             post if rival is model else _fit(arms, settings, rival.name, rival.borrowed_prior(model, settings.prior))

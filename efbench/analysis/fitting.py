@@ -9,13 +9,15 @@ from pydantic import Field
 
 from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
+from efbench.data.rounding import tie_rounded
 from efbench.data.sample import as_sample
 from efbench.errors import InputError, unknown
 from efbench.models.contract import MODELS, Length, Model
 from efbench.models.mixture import MixtureModel
 from efbench.models.mixture_posterior import MixturePosterior
 from efbench.models.posterior import Posterior
-from efbench.models.scale import Transform, is_positive
+from efbench.models.priors import Prior
+from efbench.models.scale import Transform, default_transform, plain_transform
 from efbench.options import Options
 from efbench.words import joined
 
@@ -49,7 +51,8 @@ def fit(
     """Sample the posterior of `ef-dp`, `ef-dpm`, `sp-dpm` or `so-dpm`; the last two take it that X precedes Y.
 
     `x` and `y` are array-likes, `scipy.stats.CensoredData` or `efbench.Sample`. `transform` defaults to `log` when
-    every value is positive, else `none`, and `prior` is on the transformed scale. `covariates` holds a table for each
+    every value is positive, else `none`, or to `auto` where those would leave a long tail or an outlier.
+    `prior` is on the transformed scale. `covariates` holds a table for each
     arm, with a row per observation. Without `draws`, the chains run until their diagnostics are adequate, and a warning
     says so if they never are.
     """
@@ -57,12 +60,13 @@ def fit(
     if transform not in (None, *get_args(Transform)):
         raise InputError(unknown("transform", transform, get_args(Transform)))
     sampling = _Sampling.parse({"chains": chains, "draws": draws, "warmup": warmup, "thin": thin}, "fit")
-    arms = TwoArms(as_sample(x, "x"), as_sample(y, "y"))
+    arms = tie_rounded(TwoArms(as_sample(x, "x"), as_sample(y, "y")))
     _check_takes(model_class, arms, covariates is not None)
+    parsed_prior = model_class.prior_class.parse(prior or {}, "prior")
     fitted = model_class(
         arms.pooled,
-        model_class.prior_class.parse(prior or {}, "prior"),
-        transform or ("log" if is_positive(arms.pooled) else "none"),
+        parsed_prior,
+        transform or _default_transform(arms, parsed_prior),
         {} if covariates is None else _pooled_covariates(covariates, (x, y), (arms.x.n, arms.y.n)),
     )
     seeds = np.random.default_rng(rng).integers(2**64, size=sampling.chains, dtype=np.uint64)
@@ -90,6 +94,11 @@ def _until_adequate(attempt: Callable[[int], Posterior], thin: int, most: int) -
             break
         thin *= 4
     return posterior
+
+
+def _default_transform(arms: TwoArms, prior: Prior) -> Transform:
+    """A prior in the data's units was written for the plain scale, so it keeps that."""
+    return plain_transform(arms.pooled) if prior.has_units else default_transform(arms.pooled)
 
 
 def _check_takes(model: type[Model], arms: TwoArms, has_covariates: bool) -> None:

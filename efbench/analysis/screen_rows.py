@@ -20,7 +20,6 @@ from efbench.methods.registry import check_takes
 def checked_features(features: Mapping[str, Any], test: Method) -> dict[str, Feature]:
     """From what `read_features` gives, or from pairs of arms. A feature that the test cannot take has a problem."""
     checked = {}
-    limits = [limit for option in ("floor", "horizon") if (limit := test.number(option)) is not None]
     for name, given in features.items():
         if not isinstance(given, Feature):
             x, y = given
@@ -30,7 +29,7 @@ def checked_features(features: Mapping[str, Any], test: Method) -> dict[str, Fea
                 check_takes(test, given.arms.censoring)
             except InputError as error:
                 raise InputError(f"{name}: {error}") from None
-            given = replace(given, arms=tie_rounded(given.arms, limits))
+            given = replace(given, arms=tie_rounded(given.arms, test.stated_limits))
         checked[name] = given
     if all(feature.problem for feature in checked.values()):
         first = next(iter(checked.values()))

@@ -26,7 +26,7 @@ def fit(
     model: Annotated[str, Option(metavar="NAME", help="Such as ef-dpm or sp-dpm; `efbench list` names them all.")],
     out: Annotated[Path, Option(metavar="DIR", help="For report.html, summary.json, draws.nc and the figures.")],
     transform: Annotated[
-        Literal["log", "none", "auto"] | None, Option(help="By default log if every value is positive, else none.")
+        Literal["log", "none", "auto"] | None, Option(help="By default log or none, or auto if those leave outliers.")
     ] = None,
     prior: Annotated[
         Path | None, Option(metavar="FILE", help="A YAML or JSON prior, on the transformed scale.")

@@ -94,14 +94,6 @@ def _runs_short(lower: Floats, upper: Floats) -> Floats:
     return np.where(open_ended.any(axis=-1), last, np.inf)
 
 
-def censored_at(batch: Sample, horizons: Floats) -> Sample:
-    """Each row as if its follow-up had ended at its horizon."""
-    beyond = batch.upper > horizons[:, None]
-    if not beyond.any():
-        return batch
-    return Sample(np.minimum(batch.lower, horizons[:, None]), np.where(beyond, np.inf, batch.upper))
-
-
 def visit_edges(arms: TwoArms) -> Floats | None:
     """The times that both arms resolve; None if exact values resolve every time."""
     x, y = arms.x, arms.y

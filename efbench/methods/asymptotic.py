@@ -48,7 +48,11 @@ def precedence_interval(estimate: Floats, variance: Floats, level: float, n: int
 
 def distribution_free_interval(estimate: Floats, level: float, n: int) -> tuple[Floats, Floats]:
     """Wilson's interval for the smaller arm's size n: no estimate of a precedence p varies more than p (1 − p) / n."""
-    k = ndtri((1 + level) / 2) ** 2 / n
+    return wilson_interval(estimate, ndtri((1 + level) / 2) ** 2 / n)
+
+
+def wilson_interval(estimate: Floats, k: Floats) -> tuple[Floats, Floats]:
+    """The shares p with (estimate − p)² ≤ k p (1 − p)."""
     margin = np.sqrt(k * estimate * (1 - estimate) + k**2 / 4)
     lower, upper = (estimate + k / 2 - margin) / (1 + k), (estimate + k / 2 + margin) / (1 + k)
     return np.clip(lower, 0, estimate), np.clip(upper, estimate, 1)

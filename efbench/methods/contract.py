@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from efbench.arrays import Bools, Floats, Ints, Seeds
+from efbench.arrays import Floats, Ints, Seeds
 from efbench.data.arms import TwoArms
 from efbench.data.resolution import Resolutions
 from efbench.data.sample import Censoring
@@ -151,7 +151,7 @@ class Method(Options):
 
     level: float = Field(default=0.95, gt=0, lt=1, description="The interval's coverage.")
     calibration: Literal["auto", "none", "permutation"] = Field(
-        default="auto", description="`auto` permutes only where the test's own rule would not hold its size."
+        default="auto", description="`auto` holds a test of the precedence to what the ranks support."
     )
     permutations: int | None = Field(default=None, ge=1, le=10_000_000, description="The most permutations to try.")
     pooling: bool = Field(default=True, description="Let a study's replicates share one permutation null.")
@@ -178,9 +178,14 @@ class Method(Options):
     def check_design(self, n_x: int, n_y: int, continuous: bool, alternative: Alternative) -> None:
         """Refuse, before a study begins, a cell in which every replicate would fail."""
 
-    def prepare(self, arms: TwoArms) -> TwoArms:
-        """The batch as the test is to see it, before it is evaluated or permuted."""
-        return arms
+    @property
+    def stated_limits(self) -> list[float]:
+        """The floor and the horizon, where the user gave them as numbers."""
+        return [limit for option in ("floor", "horizon") if (limit := self.number(option)) is not None]
+
+    @property
+    def permutes(self) -> bool:
+        return self.permutation_only or self.calibration == "permutation"
 
     @abstractmethod
     def evaluate(self, arms: TwoArms, request: Request) -> Results:
@@ -200,9 +205,9 @@ class Method(Options):
         """Whether a statistic on this data set takes milliseconds, so that permutations are to be spared."""
         return False
 
-    def too_sparse(self, arms: TwoArms) -> Bools:
-        """The data sets on which the test's own rule would not hold its size."""
-        return np.zeros(arms.batch_size, dtype=bool)
+    def rank_shares(self, arms: TwoArms) -> Floats:
+        """For each data set, the share of the ranks' p-value below which its own may not go; see `rank_bound`."""
+        return np.zeros(arms.batch_size)
 
 
 def check_alternative(alternative: str) -> None:

@@ -8,13 +8,15 @@ from efbench.data.arms import TwoArms
 from efbench.faults import is_machine_fault
 from efbench.methods.contract import Method, Request, Results, Rule, Status
 from efbench.methods.permutation import calibrate
+from efbench.methods.rank_bound import hold_to_ranks
 
 
 def run_method(method: Method, arms: TwoArms, request: Request) -> Results:
     """Evaluate and calibrate. A row without a p-value is marked as failed; exceptions pass through."""
-    arms = method.prepare(arms)
     results = method.evaluate(arms, request)
     calibrate(method, arms, request, results)
+    if method.calibration == "auto":
+        hold_to_ranks(method, arms, request, results, method.rank_shares(arms))
     pooled = results.rule == Rule.POOLED
     usable = np.where(pooled, ~np.isnan(results.statistic), (results.pvalue >= 0) & (results.pvalue <= 1))
     for row in np.flatnonzero(~usable):

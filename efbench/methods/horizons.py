@@ -28,5 +28,5 @@ def horizons_of(horizon: Horizon, arms: TwoArms) -> Floats:
 
 
 def stated(horizons: Floats) -> Floats:
-    """Horizons as results hold them."""
-    return np.where(horizons == np.inf, np.nan, horizons)
+    """Horizons or floors as results hold them."""
+    return np.where(np.isinf(horizons), np.nan, horizons)

@@ -11,22 +11,24 @@ from efbench.data.arms import TwoArms
 from efbench.methods.contract import Method, Request, Results, Rule, Sharing, Status
 from efbench.methods.null import PermutationNull
 
-_FEWEST_EXCEEDANCES = 20
+REVISION = 2
+"""Changes whenever the p-values of a permuted method do."""
+FEWEST_TO_POOL = 10
+"""The distinct event times or visits that a replicate needs, to share its cell's null."""
+_FEWEST_EXCEEDANCES = 10
 _BATCH_VALUES = 2**20
 
 
 def calibrate(method: Method, arms: TwoArms, request: Request, results: Results) -> None:
-    """Replace the p-values by permutation p-values, on the rows where the method's `calibration` asks for it."""
-    always = method.calibration == "permutation" or method.permutation_only
-    if method.calibration == "none" and not always:
+    """Replace the p-values by permutation p-values, if the method or its `calibration` asks for them."""
+    if not method.permutes:
         return
-    wanted = (results.status == Status.OK) & (always or method.too_sparse(arms))
+    wanted = results.status == Status.OK
     if request.sharing is Sharing.LATER:
-        wanted &= results.rule != Rule.EXACT
         results.pvalue[wanted], results.rule[wanted] = np.nan, Rule.POOLED
         return
     for row in np.flatnonzero(wanted):
-        if always and request.sharing is Sharing.ONE_EACH and method.pooling:
+        if request.sharing is Sharing.ONE_EACH and method.pooling and _is_fine_grained(arms[row]):
             results.permuted[row] = next(permuted_statistics(method, arms[row], request[[row]], limit=1))[0]
             results.pvalue[row], results.rule[row] = np.nan, Rule.POOLED
         else:
@@ -43,6 +45,12 @@ def permuted_statistics(method: Method, arms: TwoArms, request: Request, limit: 
         size = min(limit - done, max(_FEWEST_EXCEEDANCES, done // 2), max(1, _BATCH_VALUES // arms.n))
         yield method.statistics(arms, arms.random_orders(rng, size), request)
         done += size
+
+
+def _is_fine_grained(arms: TwoArms) -> bool:
+    """Censoring can leave continuous data with few distinct values. Their null is lumpy, and a pool would smooth it."""
+    ends = arms.pooled.upper
+    return np.unique(ends[ends < np.inf]).size >= FEWEST_TO_POOL
 
 
 def _own_null(method: Method, arms: TwoArms, request: Request, observed: Floats) -> PermutationNull:

@@ -55,6 +55,8 @@ class Model(ABC):
     prior_class: ClassVar[type[Prior]] = Prior
     constraint: ClassVar[str | None] = None
     """In words, if the model assumes that X precedes Y. It is then tested by permutation, not by its interval."""
+    orders_distributions: ClassVar[bool] = False
+    """Under its constraint a precedence of ½ means one distribution, so that is the null of its test."""
     discrete: ClassVar[bool] = False
     """Its distributions lie on the data's own values: they have no density, take no transform and never extrapolate."""
     takes: ClassVar[Censoring] = Censoring.ANY

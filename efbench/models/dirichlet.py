@@ -29,6 +29,7 @@ class DirichletProcesses(Model):
     """Past the end of an arm's follow-up its curves stay flat, and values count as tied."""
 
     name = "ef-dp"
+    revision = "2"
     description = "a Dirichlet process on each arm"
     prior_class = DirichletPrior
     discrete = True

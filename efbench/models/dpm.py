@@ -18,6 +18,7 @@ from efbench.models.scale import Transform
 
 class IndependentMixtures(MixtureModel):
     name = "ef-dpm"
+    revision = "2"
     description = "a Dirichlet process mixture of normals on each arm"
     prior_class = MixturePrior
     warmup = 60

@@ -19,13 +19,14 @@ from efbench.models.contract import Length, Model
 from efbench.models.laws import NormalMixtures
 from efbench.models.mixture import MixtureChain, MixtureModel
 from efbench.models.priors import KottasPrior
-from efbench.models.scale import Transform
+from efbench.models.scale import Transform, fenced_range
 
 
 class StochasticPrecedence(MixtureModel):
     """Covariates are centred, so the mixtures describe a subject at their pooled means."""
 
     name = "sp-dpm"
+    revision = "2"
     description = "Kottas's Dirichlet process mixtures under stochastic precedence"
     constraint = "asks only that the precedence be at least ½"
     prior_class = KottasPrior
@@ -38,7 +39,7 @@ class StochasticPrecedence(MixtureModel):
         self, pooled: Sample, prior: KottasPrior, transform: Transform, covariates: Mapping[str, Floats]
     ) -> None:
         super().__init__(pooled, prior, transform, covariates)
-        low, high = self.scale.centre + self.scale.spread * self.typical[[0, -1]]
+        low, high = self.scale.centre + self.scale.spread * fenced_range(self.typical)
         reach = float(high - low) or self.scale.spread
         self.prior = prior.completed(float(low + high) / 2, reach)
         if self.covariates or prior.beta:
@@ -112,8 +113,10 @@ class StochasticPrecedence(MixtureModel):
 
 class StochasticOrder(StochasticPrecedence):
     name = "so-dpm"
+    revision = "2"
     description = "Kottas's Dirichlet process mixtures under stochastic order"
     constraint = "keeps the distribution functions from crossing"
+    orders_distributions = True
     one_variance = True
 
     @classmethod

@@ -22,6 +22,12 @@ GammaPairs = Annotated[tuple[GammaPair, GammaPair], BeforeValidator(_for_both)]
 
 
 class Prior(Options):
+    @property
+    def has_units(self) -> bool:
+        """Whether something was given that is otherwise set from the data's scale."""
+        fields = type(self).model_fields
+        return any(field.default is None and getattr(self, name) is not None for name, field in fields.items())
+
     def _or_else(self, **defaults: Any) -> Self:
         return self.model_copy(update={name: value for name, value in defaults.items() if getattr(self, name) is None})
 

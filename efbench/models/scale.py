@@ -11,6 +11,8 @@ from efbench.errors import InputError
 
 Transform = Literal["auto", "log", "none"]
 
+_NEARLY_AS_NORMAL = 0.85
+"""The least share of `auto`'s correlation with normal scores at which a plainer scale will do."""
 _ANCHORS = np.array([0, 1, 4, 8, 12, 16, 20, 24, 28, 31, 32])
 
 
@@ -48,6 +50,31 @@ class Scale:
         return np.asarray(1 / (stretch * self.spread))
 
 
+def plain_transform(pooled: Sample) -> Transform:
+    return "log" if is_positive(pooled) else "none"
+
+
+def default_transform(pooled: Sample) -> Transform:
+    """The plain one, unless it leaves a tail or an outlier that would set the priors' range and hide the rest."""
+    if not np.ptp(typical_values(pooled)):
+        return plain_transform(pooled)
+    plain, bent = (_normality(choose_scale(pooled, each), pooled) for each in (plain_transform(pooled), "auto"))
+    return plain_transform(pooled) if plain >= _NEARLY_AS_NORMAL * bent else "auto"
+
+
+def _normality(scale: Scale, pooled: Sample) -> float:
+    values = np.sort(typical_values(Sample(scale.standardised(pooled.lower), scale.standardised(pooled.upper))))
+    return float(np.corrcoef(*_against_normal_scores(values))[0, 1]) if np.ptp(values) else 1.0
+
+
+def _against_normal_scores(ordered: Floats) -> tuple[Floats, Floats]:
+    """33 order statistics, from the first to the last, and their normal scores."""
+    from scipy.special import ndtri
+
+    ranks = np.linspace(0, ordered.size - 1, 33)
+    return np.interp(ranks, np.arange(ordered.size), ordered), ndtri((ranks + 0.625) / (ordered.size + 0.25))
+
+
 def choose_scale(pooled: Sample, transform: Transform) -> Scale:
     scale = Scale(transform)
     if transform == "log" and not is_positive(pooled):
@@ -81,19 +108,22 @@ def typical_values(sample: Sample) -> Floats:
     return known if known.size else np.zeros(1)
 
 
+def fenced_range(ordered: Floats) -> Floats:
+    """The least and the greatest value, but no further out than Tukey's outer fences."""
+    first, third = ordered[ordered.size // 4], ordered[-1 - ordered.size // 4]
+    reach = 3 * (third - first) or np.inf
+    return np.clip(ordered[[0, -1]], first - reach, third + reach)
+
+
 def _most_normal(ordered: Floats) -> tuple[float, float]:
     """The origin and unit under which 33 order statistics correlate best with their normal scores.
 
     Candidates are order statistics and their distances, so the choice follows any change of the data's units.
     """
-    from scipy.special import ndtri
-
     reach = ordered[-1] - ordered[0]
     if not reach:
         return float(ordered[0]), 1.0
-    ranks = np.linspace(0, ordered.size - 1, 33)
-    points = np.interp(ranks, np.arange(ordered.size), (ordered - ordered[0]) / reach)
-    scores = ndtri((ranks + 0.625) / (ordered.size + 0.25))
+    points, scores = _against_normal_scores((ordered - ordered[0]) / reach)
     origins = points[_ANCHORS, None]
     units = np.abs(origins - origins.T)
     units[units < 1e-15] = 10  # in effect, no transform

@@ -6,6 +6,7 @@ from statsmodels.stats.multitest import multipletests
 from typer.testing import CliRunner
 
 import efbench
+from efbench import plugins
 from efbench.cli import app
 from efbench.data.arms import TwoArms
 from efbench.methods.contract import Request
@@ -81,3 +82,62 @@ def test_the_command_ranks_features_and_ignores_the_worker_count(tmp_path):
 def test_a_feature_that_the_method_cannot_take_is_named():
     with pytest.raises(efbench.InputError, match="m1: wilcoxon cannot take left-censored"):
         efbench.screen({"m0": ([1], [2]), "m1": ([1], efbench.Sample(np.array([-np.inf]), np.ones(1)))}, "wilcoxon")
+
+
+def normal_features(rng, count, raised=0, sd=1, shift=1.5):
+    return {str(i): (rng.normal(0, sd, 10), rng.normal(shift * (i < raised), 1, 50)) for i in range(count)}
+
+
+@pytest.mark.parametrize("sd", [2, 4])
+@pytest.mark.parametrize(
+    ("method", "screens"), [("km-precedence", 25), pytest.param("ef-dpm", 200, marks=pytest.mark.validation)]
+)
+def test_the_false_discovery_rate_holds_for_a_small_wide_arm(method, screens, sd):
+    """With no true effect, the rate is the chance of any discovery. A permutation null gives 0.23 or more."""
+    rng = np.random.default_rng(4)
+    tables = (
+        efbench.screen(normal_features(rng, 200, sd=sd), method, fdr=0.1, jobs=1, rng=rng) for _ in range(screens)
+    )
+    wrong = sum(table.discovery.any() for table in tables)
+    print(method, sd, "false discovery rate", wrong / screens)
+    assert wrong <= (0.1 * screens if screens >= 200 else stats.binom.isf(0.01, screens, 0.1))
+
+
+def test_equal_spread_keeps_most_of_the_t_tests_discoveries():
+    rng, own, rival = np.random.default_rng(5), 0, 0
+    for _ in range(5):
+        features = normal_features(rng, 200, raised=20)
+        own += efbench.screen(features, fdr=0.1, jobs=1, rng=rng).discovery.sum()
+        rival += np.sum(
+            stats.false_discovery_control([stats.ttest_ind(*arms).pvalue for arms in features.values()]) <= 0.1
+        )
+    assert own >= 0.8 * rival
+
+
+def test_the_seed_moves_only_features_at_the_threshold():
+    features = normal_features(np.random.default_rng(6), 100, raised=25, shift=1.1)
+    tables = [efbench.screen(features, jobs=1, rng=seed).set_index("feature") for seed in range(1, 9)]
+    found = pd.DataFrame([table.discovery for table in tables])
+    moved = found.columns[found.any() & ~found.all()]
+    assert found.all().sum() >= 5
+    assert all(table.qvalue[moved].between(0.04, 0.0625).all() for table in tables)
+
+
+def test_one_feature_has_no_others_to_vouch_for_it():
+    features = normal_features(np.random.default_rng(7), 1, raised=1)
+    alone = efbench.compare(*features["0"], "km-precedence").pvalue
+    assert efbench.screen(features, "km-precedence", jobs=1).pvalue[0] >= alone * (1 - 1e-9)
+
+
+def test_a_plugin_with_only_a_statistic_is_permuted(monkeypatch):
+    monkeypatch.setattr(plugins, "_registered", {})
+
+    @efbench.method(name="gap")
+    def gap(x, y):
+        return {"statistic": y.mean() - x.mean()}
+
+    features = normal_features(np.random.default_rng(8), 1, raised=1, shift=0.6)
+    screened = efbench.screen(features, "gap", calibration="permutation", jobs=1, rng=1).pvalue[0]
+    compared = efbench.compare(*features["0"], "gap", calibration="permutation", permutations=20_000, rng=1).pvalue
+    # The screen's null reaches about ten statistics past this one.
+    assert abs(np.log(screened / compared)) < ERRORS / np.sqrt(10)

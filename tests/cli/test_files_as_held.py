@@ -68,7 +68,7 @@ def test_a_limit_lies_strictly_below_a_detected_value_in_every_method(compare, t
     line = "detect-at-limit.csv --group g --value v --method " + " --method ".join(methods.split())
     strict = {result["method"]: result for result in compare(line)}
     assert strict["km-precedence"]["estimate"] == pytest.approx(0.815)
-    assert all(result["statistic"] > 1.9 for result in strict.values())
+    assert all(result["statistic"] > 0 and result["pvalue"] < 0.05 for result in strict.values())
     assert all(4.9999 < strict[name]["floor"] < 5 for name in ("ef-dp", "ef-dpm", "km-precedence"))
 
     path = tmp_path / "detect-at-limit.csv"

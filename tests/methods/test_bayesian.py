@@ -84,7 +84,7 @@ def test_the_pvalue_and_the_interval_agree(method, n):
     results = run_method(
         make_method(method), TwoArms(Sample(x, x), Sample(y, y)), Request("two-sided", np.arange(100, dtype="u8"))
     )
-    assert set(results.rule) == {Rule.POSTERIOR}
+    assert set(results.rule) == {Rule.POSTERIOR, Rule.RANKS}
     rejected = results.pvalue <= 0.05
     np.testing.assert_array_equal(rejected, (results.lower > 0.5) | (results.upper < 0.5))
     assert abs(rejected.mean() - 0.47) < ERRORS * 0.05  # the t test's power
@@ -110,9 +110,9 @@ def test_observed_and_permuted_statistics_are_one_function(method, kind):
     assert observed == pytest.approx(test.statistics(arms, orders, request))
 
 
-def test_small_samples_permute_and_say_so():
+def test_the_ranks_hold_small_samples_and_the_result_says_so():
     result = compare([10, 11, 12, 13], [20, 21, 22, 23], "ef-dp")
-    assert (result.rule, result.estimate, result.pvalue) == ("permutation", 1, pytest.approx(2 / 70))
+    assert (result.rule, result.estimate, result.pvalue) == ("ranks", 1, pytest.approx(2 / 70))
     assert result.interval[0] < 0.7 < result.interval[1] == 1
     assert compare([10, 11, 12, 13], [20, 21, 22, 23], "ef-dp", calibration="none").rule == "posterior"
 
@@ -125,11 +125,16 @@ def test_the_horizon_is_stated_and_can_be_set_or_removed():
     assert compare(x, y, draws=100, horizon="none").horizon is None
 
 
-def test_a_constrained_test_ignores_what_one_arm_shows_past_the_horizon():
-    x, y = np.random.default_rng(6).exponential(1, (2, 40))
-    short = Sample.right_censored(np.minimum(x, 0.8), x <= 0.8)
-    usual, stretched = (compare(short, late, "sp-dpm", rng=1, **QUICK) for late in (y, np.where(y > 0.8, 50 * y, y)))
-    assert usual == stretched
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("observed", ["in full", "one arm short"])
+def test_what_lies_past_the_horizon_is_no_evidence(method, observed):
+    x = np.random.default_rng(6).exponential(1, 60)
+    late = np.where(x > 0.8, 4 * x, x)
+    if observed == "in full":
+        result = compare(x, late, method, horizon=0.8, rng=1, **QUICK)
+    else:
+        result = compare(Sample.right_censored(np.minimum(x, 0.8), x <= 0.8), late, method, rng=1, **QUICK)
+    assert result.pvalue > 0.5
 
 
 def test_a_constrained_model_cannot_go_uncalibrated():

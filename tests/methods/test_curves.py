@@ -56,7 +56,7 @@ def test_km_precedence_of_complete_data_is_mann_and_whitneys():
 
 def test_km_precedence_of_separated_arms():
     result = compare([10, 11, 12, 13], [20, 21, 22, 23], "km-precedence")
-    assert (result.estimate, result.pvalue, result.rule) == (1, pytest.approx(2 / 70), "permutation")
+    assert (result.estimate, result.pvalue, result.rule) == (1, pytest.approx(2 / 70), "ranks")
 
 
 @pytest.mark.validation

@@ -177,6 +177,21 @@ def test_an_alpha_that_permutations_cannot_resolve_is_said_and_not_shown_as_no_p
     assert "welch cannot give a p-value as small as 0.001" in results.notes[0]
 
 
+def test_censoring_that_makes_data_discrete_stops_the_pooling(tmp_path):
+    study = """
+    reps: 300
+    scenarios:
+      - {n: 15, x: {family: exponential}, y: {hazard_ratio: 0.3}, censoring: {type: current-status, at: 0.7}}
+    methods:
+      - {method: wilcoxon-interval, label: each, calibration: permutation, pooling: false}
+      - {method: wilcoxon-interval, label: default, calibration: permutation}
+    """
+    results = run(tmp_path, study)
+    assert "pooled" not in set(results.replicates.rule)
+    default = results.summary.query("method == 'default' and not is_null").iloc[0]
+    assert abs(default.difference) <= 4 * default.difference_mcse
+
+
 def test_valid_tests_are_not_marked_among_many_null_cells(tmp_path):
     study = f"reps: 400\nscenarios: [{{n: 20, x: {{family: normal, mean: {list(range(200))}}}}}]\nmethods: [welch]"
     rows = run(tmp_path, study).summary

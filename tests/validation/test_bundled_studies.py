@@ -8,30 +8,22 @@ import pytest
 from ruamel.yaml import YAML
 from scipy import stats
 
-from tests.reference.monte_carlo import ERRORS
 from tests.validation.kept import run
+from tests.validation.sizes import METHODS, assert_all_pass, sizes
 
 pytestmark = pytest.mark.validation
 ROOT = Path(__file__).parents[2]
 RARE = 1e-3
 NORMAL = {"n": 25, "x": {"family": "normal", "sd": 2}}
-# Under these nulls the arms are not exchangeable, so a permutation test is not exact by construction.
-# The discrete one is left with the rest, since it refits some sixty times per replicate.
-UNEQUAL = ("unequal-censoring", "cured", "unequal-limits", "unequal-visits", "unequal-irregular-visits")
+FIRST_RELEASE = {
+    1: {"ef-dp": 0.5299, "ef-dpm": 0.5308, "ef-dpm-paper": 0.5305},
+    2: {"ef-dp": 0.4538, "ef-dpm": 0.4652, "ef-dpm-paper": 0.4547},
+}
+"""Each table's mean power on the same data sets, from tests that nothing held to their size."""
 
 
 def bundled(name):
     return json.loads(json.dumps(YAML(typ="safe").load(ROOT / "studies" / f"{name}.yaml")))
-
-
-def assert_sizes_at_most(summary, bound, pooled=False):
-    """No cell is above the bound by more than its Monte Carlo error allows, among so many cells."""
-    null = summary[summary.is_null]
-    count = null.reps / (1 + pooled)  # A pooled null's own noise doubles the variance of a size.
-    chances = stats.binom.sf((null.rejection_rate * count).round() - 1, count, bound)
-    assert not null.failed.any()
-    assert chances.min() > 0.05 / len(null), null.iloc[chances.argmin()]
-    assert null.rejection_rate.mean() < 0.05 + ERRORS * np.sqrt((null.rejection_mcse**2).sum()) / len(null) + 0.005
 
 
 @pytest.mark.parametrize(("table", "method", "column"), [(1, "wilcoxon", "Wilcoxon"), (2, "logrank", "Log-rank")])
@@ -48,24 +40,66 @@ def test_the_classical_columns_match_the_published_ones(table, method, column):
     assert stats.chi2.sf(chi_square, varies.sum()) > RARE
 
 
-def test_the_ferguson_tests_hold_the_null_battery():
-    summary = run(bundled("null-battery") | {"methods": ["ef-dp", "ef-dpm", "wilcoxon-interval"]}, "null-battery")
-    own = summary[summary.method != "wilcoxon-interval"]
-    assert_sizes_at_most(own, 0.075)
+@pytest.mark.parametrize("table", FIRST_RELEASE)
+def test_holding_the_size_costs_little_power_on_the_published_tables(table):
+    name = f"shang-reilly-table{table}"
+    power = run(name, name).query("not is_null").groupby("method").rejection_rate.mean()
+    print(power.round(4).to_dict())
+    assert all(power[method] >= unheld - 0.01 for method, unheld in FIRST_RELEASE[table].items())
+
+
+def battery_nulls():
+    """One scenario for each size, so that only the doubtful ones run on."""
+    for scenario in bundled("null-battery")["scenarios"]:
+        null = {key: part for key, part in scenario.items() if key != "y" or scenario["name"] == "unequal-spread"}
+        for number, n in enumerate(null["n"] if isinstance(null["n"], list) else [null["n"]]):
+            yield null | {"name": f"{null['name']}-{number}", "n": n}
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_every_null_of_the_battery(name):
+    assert_all_pass(sizes(name, battery_nulls(), f"null-battery-{name}"))
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_a_difference_past_a_stated_horizon_is_no_evidence(name):
+    x, y = ({"family": "piecewise-exponential", "rates": [0.7, late], "breaks": [1]} for late in (3, 0.1))
+    study = {"reps": 2000, "estimand": "distribution", "scenarios": [{"n": 30, "x": x, "y": y}]}
+    summary = run(study | {"methods": [{"method": name, "horizon": 1}]}, f"late-difference-{name}")
+    print(summary.rejection_rate.tolist())
+    assert (summary.rejection_rate <= 0.075).all()
+
+
+def battery_alternatives(name, **changes):
+    study = bundled("null-battery") | {"methods": [name, "wilcoxon-interval"]} | changes
+    study["scenarios"] = [scenario for scenario in study["scenarios"] if scenario["name"] != "unequal-spread"]
+    own = run(study, f"null-battery-{name}").query("method == @name and not is_null")
+    print(
+        own.nsmallest(5, "difference")[["scenario", "n_x", "reps", "rejection_rate", "difference", "difference_mcse"]]
+    )
+    print("mean difference", own.difference.mean())
+    assert not own.failed.any()
+    return own
+
+
+@pytest.mark.parametrize("name", ["ef-dp", "ef-dpm"])
+def test_the_ferguson_tests_keep_their_power_on_the_battery(name):
+    own = battery_alternatives(name)
     # With one inspection each, a score test weighs the times better than any estimate of the precedence can.
-    shifted = own[~own.is_null & (own.scenario != "current-status")]
+    shifted = own[own.scenario != "current-status"]
     assert (shifted.difference > -0.10 - 2 * shifted.difference_mcse).all()
-    separated = own[(own.scenario == "separated") & ~own.is_null]
+    separated = own[own.scenario == "separated"]
     assert separated[separated.true_precedence < 0.95].coverage.min() >= 0.90
     assert separated[separated.n_x == 100].coverage.min() >= 0.85
 
 
-@pytest.mark.parametrize(("unequal", "reps"), [(True, 400), (False, 40)])
-def test_the_kottas_tests_hold_their_size_on_the_null_battery(unequal, reps):
-    study = bundled("null-battery") | {"methods": ["sp-dpm", "so-dpm"], "baseline": "sp-dpm", "reps": reps}
-    nulls = [{key: part for key, part in scenario.items() if key != "y"} for scenario in study["scenarios"]]
-    study["scenarios"] = [scenario for scenario in nulls if (scenario["name"] in UNEQUAL) == unequal]
-    assert_sizes_at_most(run(study, "null-battery"), 0.075, pooled=True)
+@pytest.mark.parametrize("name", ["sp-dpm", "so-dpm"])
+def test_kottass_tests_do_not_buy_their_size_by_never_rejecting(name):
+    """Over fifty cells, 100 replicates each give the mean difference an error below 0.01."""
+    own = battery_alternatives(name, reps=100)
+    assert own.difference.mean() > -0.10
+    rival = own.rejection_rate - own.difference
+    assert (own.rejection_rate > rival / 2 - 3 * own.difference_mcse - 1e-9).all()
 
 
 def test_the_one_sided_precedence_test_matches_wilcoxons():

@@ -7,22 +7,22 @@ from efbench.data.arms import TwoArms
 from efbench.data.risk import empty_table, known_until, sorted_keys
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.kernels.dirichlet import Moments, moments
-from efbench.methods.bayesian.posterior_test import BayesianTest, smallest_sd
+from efbench.methods.bayesian.fit import smallest_sd
+from efbench.methods.bayesian.posterior_test import BayesianTest
 from efbench.methods.contract import Request, Results, Status
+from efbench.methods.rank_bound import MODEL_SHARE
 from efbench.models.dirichlet import has_closed_form
 from efbench.models.priors import DirichletPrior
-
-_SMALL_SAMPLE_MASS = 2.0
 
 
 class FergusonTest(BayesianTest):
     """The extended Ferguson test with {model}."""
 
-    def too_sparse(self, arms: TwoArms) -> Bools:
-        """The prior keeps small samples in check, but not rare events: an arm with none seems sure to have none."""
-        # Event times tell more than a rare value does.
-        share = np.where(_right_censored(arms), 0.1, 0.2)
-        return self.has_fewer(arms, events=np.minimum(8, share * min(arms.x.n, arms.y.n)), observations=5)
+    takes_margin = True
+
+    def rank_shares(self, arms: TwoArms) -> Floats:
+        """A discrete posterior is too narrow in small samples, where a smooth one has its prior to steady it."""
+        return np.full(arms.batch_size, 1 if self.model.discrete else MODEL_SHARE)
 
 
 class DirichletTest(FergusonTest):
@@ -34,36 +34,18 @@ class DirichletTest(FergusonTest):
         results = super().evaluate(arms, request)
         rows = np.flatnonzero(self._closed_form(arms) & (results.status == Status.OK))
         if rows.size:
-            results.estimate[rows], results.statistic[rows] = self._exact_moments(arms[rows])
-            if self.prior.mass is None:
-                self._allow_for_prior_mass(arms, request, results, rows)
+            results.estimate[rows], results.statistic[rows] = self._exact_moments(arms[rows], request)
         return results
-
-    def _allow_for_prior_mass(self, arms: TwoArms, request: Request, results: Results, rows: Ints) -> None:
-        """With no mass the posterior is too narrow in small samples, and has no width if the arms do not overlap.
-
-        There the interval and the p-value must hold for a little mass as well as for none.
-        """
-        narrow = self.has_fewer(arms, events=25, observations=50) | (results.upper - results.lower < 1e-6)
-        if (rows := rows[narrow[rows]]).size:
-            weighted = self.model_copy(update={"prior": DirichletPrior(mass=_SMALL_SAMPLE_MASS)})
-            other = weighted.evaluate(arms[rows], request[rows])
-            results.pvalue[rows] = np.maximum(results.pvalue[rows], other.pvalue)
-            results.lower[rows] = np.fmin(results.lower[rows], other.lower)
-            results.upper[rows] = np.fmax(results.upper[rows], other.upper)
 
     def statistics(self, arms: TwoArms, orders: Ints, request: Request) -> Floats:
         if self._closed_form(arms):
-            return self._exact_moments(arms.relabelled(orders))[1]
+            return self._exact_moments(arms.relabelled(orders), request)[1]
         return super().statistics(arms, orders, request)
 
     def limits(self, arms: TwoArms) -> tuple[Floats, Floats]:
         floors, horizons = super().limits(arms)
         # A discrete posterior says nothing of the order of values past the end of an arm's follow-up.
         return floors, np.where(self._closed_form(arms), np.minimum(horizons, known_until(arms)), horizons)
-
-    def too_sparse(self, arms: TwoArms) -> Bools:
-        return np.where(self._closed_form(arms), super().too_sparse(arms), self.has_fewer(arms, events=8))
 
     def is_costly(self, arms: TwoArms) -> bool:
         return not self._closed_form(arms)
@@ -72,14 +54,15 @@ class DirichletTest(FergusonTest):
         mass = self.prior.mass
         return has_closed_form(arms.x, mass) & has_closed_form(arms.y, mass) & isinstance(self.floor, str)
 
-    def _exact_moments(self, arms: TwoArms) -> tuple[Floats, Floats]:
-        """The posterior mean of the precedence, and its distance from ½ in standard deviations."""
+    def _exact_moments(self, arms: TwoArms, request: Request) -> tuple[Floats, Floats]:
+        """The posterior mean of the precedence, and its distance from the null in standard deviations."""
         keys = sorted_keys(arms, self.limits(arms)[1])
         found = Moments(*np.empty((3, len(keys))))
         moments(keys, arms.x.n, empty_table(keys), found)
         # A censored arm with few events has almost no posterior variance, which would skew a permutation null.
         sd = np.sqrt(np.where(_right_censored(arms), found.null_variance, found.variance))
-        return PRECEDENCE.null + found.mean, found.mean / np.maximum(sd, smallest_sd(arms.x.n, arms.y.n))
+        distance = found.mean if request.margin is None else found.mean + PRECEDENCE.null - request.margin
+        return PRECEDENCE.null + found.mean, distance / np.maximum(sd, smallest_sd(arms.x.n, arms.y.n))
 
 
 def _right_censored(arms: TwoArms) -> Bools:

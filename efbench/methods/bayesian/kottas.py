@@ -1,10 +1,9 @@
 """Tests on Kottas's models.
 
-Their prior puts the precedence above ½, so a credible interval cannot test it. The studentised posterior mean is
-calibrated by permutation instead. The test is one-sided; a two-sided one fits both orders and takes the stronger.
+Their prior puts the precedence above ½, so a credible interval cannot test it. The posterior mean is
+calibrated by permutation instead. The test is one-sided; a two-sided one fits the order that the ranks favour.
 """
 
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -12,12 +11,12 @@ from pydantic import Field
 
 from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
-from efbench.data.resolution import censored_at
-from efbench.data.sample import Sample
-from efbench.methods.bayesian.posterior_test import BayesianTest, Labelling, studentised
-from efbench.methods.classical.logrank import LogRank
-from efbench.methods.contract import Alternative, Request
-from efbench.models.contract import Model
+from efbench.estimands.precedence import PRECEDENCE
+from efbench.methods.bayesian.fit import Fit
+from efbench.methods.bayesian.posterior_test import BayesianTest
+from efbench.methods.contract import Alternative
+from efbench.methods.rank_bound import MODEL_SHARE, Ranks
+from efbench.models.npmle import npmle_rows
 
 
 class ConstrainedTest(BayesianTest):
@@ -26,33 +25,27 @@ class ConstrainedTest(BayesianTest):
     permutation_only = True
     assumes_direction = True
 
-    calibration: Literal["auto", "permutation"] = Field(default="auto", description="Either way it permutes.")
+    calibration: Literal["auto", "permutation"] = Field(
+        default="auto", description="Either way it permutes; `auto` also holds it to what the ranks support."
+    )
 
-    def prepare(self, arms: TwoArms) -> TwoArms:
-        """The model ties the arms together, so what only one arm shows past the horizon would pass for an effect.
+    def first_fit(self, fit: Fit, draws: int, alternative: Alternative) -> tuple[Fit, Floats]:
+        orders = _favoured(fit) if alternative == "two-sided" else [fit if alternative == "less" else fit.turned()]
+        fitted = [(order, order.precedences(draws)) for order in orders]
+        return max(fitted, key=lambda pair: abs(self.permuted_statistic(*pair)))
 
-        Cutting it off costs power, and is needless where follow-up is alike: there a permutation test is exact.
-        """
-        if arms.known_complete:
-            return arms
-        request = Request("two-sided", np.zeros(arms.batch_size, np.uint64))
-        differs = LogRank().evaluate(TwoArms(_follow_up(arms.x), _follow_up(arms.y)), request).pvalue < 0.05
-        horizons = np.where(differs, self.limits(arms)[1], np.inf)
-        return replace(arms, x=censored_at(arms.x, horizons), y=censored_at(arms.y, horizons))
+    def permuted_statistic(self, fit: Fit, draws: Floats) -> float:
+        """Not studentised: a short chain's standard deviation adds more noise than it removes."""
+        return float(draws[: self.permutation_draws].mean() - PRECEDENCE.null)
 
-    def precedences(self, model: Model, split: Labelling, seed: int, draws: int, alternative: Alternative) -> Floats:
-        if alternative == "less":
-            return super().precedences(model, split, seed, draws, alternative)
-        backward = super().precedences(model, split.swapped(), seed, draws, alternative)
-        if alternative == "two-sided":
-            forward = super().precedences(model, split, seed, draws, alternative)
-            first = self.permutation_draws
-            if studentised(forward[:first], split) >= studentised(backward[:first], split):
-                return forward
-        return 1 - backward
+    def rank_shares(self, arms: TwoArms) -> Floats:
+        """On complete data the permutations are exact for one distribution, and nearly so for a precedence of ½."""
+        complete = arms.pooled.exact.all(axis=1) & (not self.stated_limits)
+        return np.where(complete, 0 if self.tests_distribution else MODEL_SHARE, 1.0)
 
 
-def _follow_up(arm: Sample) -> Sample:
-    """The times at which follow-up ends, of which an event hides one."""
-    ended = arm.upper == np.inf
-    return Sample.right_censored(np.where(ended, arm.lower, arm.upper), ended)
+def _favoured(fit: Fit) -> list[Fit]:
+    """One order, or both where the ranks are even."""
+    arms = TwoArms(fit.model.pooled[fit.rows_x], fit.model.pooled[fit.rows_y])[None]
+    excess = Ranks.of(arms, npmle_rows(arms.pooled), fit.resolution.floor, fit.resolution.horizon).excess[0]
+    return [fit] * int(excess >= 0) + [fit.turned()] * int(excess <= 0)

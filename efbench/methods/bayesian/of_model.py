@@ -43,4 +43,5 @@ def _test_class(model: type[Model]) -> type[BayesianTest]:
     bases: Any = _MadeByName, kind
     made = cast(type[BayesianTest], create_model(model.__name__, __base__=bases, __doc__=summary, **options))
     made.model, made.name, made.takes, made.revision = model, model.name, model.takes, model.revision
+    made.tests_distribution = model.orders_distributions
     return made

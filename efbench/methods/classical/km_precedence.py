@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from efbench.arrays import Bools
+from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
 from efbench.data.risk import empty_table, known_until, sorted_keys
 from efbench.estimands.precedence import PRECEDENCE
@@ -12,15 +12,14 @@ from efbench.methods.classical.curves import CurveTest, empty_curves
 from efbench.methods.contract import Request, Results
 from efbench.methods.horizons import horizons_of, stated
 
-_ENOUGH_EVENTS = 15
-_ENOUGH_PER_ARM = 30
-
 
 class KaplanMeierPrecedence(CurveTest):
     """Dobler and Pauly's studentised Kaplan-Meier estimate of the restricted precedence."""
 
     name = "km-precedence"
     estimand = PRECEDENCE
+    takes_margin = True
+    revision = "2"
 
     def evaluate_right(self, arms: TwoArms, request: Request) -> Results:
         known, horizons = known_until(arms), horizons_of(self.horizon, arms)
@@ -29,13 +28,14 @@ class KaplanMeierPrecedence(CurveTest):
         keys = sorted_keys(arms, horizons)
         estimate, variance = np.empty((2, len(keys)))
         restricted_precedences(keys, arms.x.n, empty_table(keys), empty_curves(keys), estimate, variance)
+        null = PRECEDENCE.null if request.margin is None else request.margin
         least = least_variance(arms.x.n, arms.y.n)
         lower, upper = precedence_interval(
             estimate, variance * (variance > least / 2), self.level, min(arms.x.n, arms.y.n)
         )
         results = z_test(
-            estimate - PRECEDENCE.null,
-            np.where(estimate == PRECEDENCE.null, variance, np.maximum(variance, least)),
+            estimate - null,
+            np.where(estimate == null, variance, np.maximum(variance, least)),
             request.alternative,
             estimate=estimate,
             lower=lower,
@@ -45,9 +45,5 @@ class KaplanMeierPrecedence(CurveTest):
         self._refuse_extrapolation(results, horizons, known)
         return results
 
-    def too_sparse(self, arms: TwoArms) -> Bools:
-        # Events are counted over both arms: one arm's own count depends on the very difference under test.
-        horizons = horizons_of(self.horizon, arms)[:, None]
-        events = sum((arm.exact & (arm.lower <= horizons)).sum(axis=1) for arm in (arms.x, arms.y))
-        smaller = min(arms.x.n, arms.y.n)
-        return np.asarray((events * smaller / (arms.n) < _ENOUGH_EVENTS) | (smaller < _ENOUGH_PER_ARM))
+    def rank_shares(self, arms: TwoArms) -> Floats:
+        return np.ones(arms.batch_size)

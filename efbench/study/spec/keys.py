@@ -16,6 +16,7 @@ from efbench.estimands.hypothesis import Hypothesis
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.generate.design import Design
 from efbench.generate.plugin import Generated
+from efbench.methods import permutation
 from efbench.methods.contract import Alternative, Method
 from efbench.methods.plugin import PluginMethod
 from efbench.options import Options
@@ -96,7 +97,8 @@ def cell_key(design: Design, seed: int) -> str:
 
 def method_key(method: Method, alternative: Alternative, alpha: float, hypothesis: Hypothesis) -> str:
     options = _without_new_defaults(method, method.model_dump(mode="json"))
-    definition = [method.name, method.revision, options, alternative, alpha, *_question(method, hypothesis)]
+    revision = f"{method.revision}.{permutation.REVISION}" if method.permutes else method.revision
+    definition = [method.name, revision, options, alternative, alpha, *_question(method, hypothesis)]
     return "f" + _digest(definition) + _modules(method)
 
 

@@ -41,7 +41,10 @@ class Reader:
                 if (pool := self.pools.get((stored.span.cell, method))) is None:
                     continue
                 rows = position, _awaiting(stored)[position]
-                stored["pvalue"][rows] = pool.pvalues(stored["statistic"][rows])
+                # A p-value that is stored beside a pooled statistic is that of the ranks, below which none goes.
+                pvalues, bound = pool.pvalues(stored["statistic"][rows]), stored["pvalue"][rows]
+                stored["pvalue"][rows] = np.fmax(pvalues, bound)
+                stored["rule"][rows] = np.where(bound > pvalues, Rule.RANKS, Rule.POOLED)
                 if centred and method in self._uncentred:
                     stored["statistic"][rows] = pool.centred(stored["statistic"][rows])
             yield stored

@@ -1,0 +1,67 @@
+"""A model's chain on one labelling of the data, as a test runs it: short, unless it mixes slowly."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+
+import numpy as np
+
+from efbench.arrays import Floats, Ints
+from efbench.data.resolution import Resolution
+from efbench.models.contract import Length, Model
+
+DRAWS_PER_EFFECTIVE = 8
+"""A chain has mixed when it has an effective draw for every so many, or `ENOUGH_EFFECTIVE` in all."""
+ENOUGH_EFFECTIVE = 1000
+MOST_THINNING = 100
+MOST_ROW_SWEEPS = 2e9
+_BINS = 32
+"""A mixture's restricted precedence is summed over so many."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    model: Model
+    rows_x: Ints
+    rows_y: Ints
+    resolution: Resolution
+    seed: int
+    reversed: bool = False
+    """The model takes Y for its first arm."""
+
+    def turned(self) -> "Fit":
+        return replace(self, reversed=not self.reversed)
+
+    def precedences(self, draws: int, thin: int = 1) -> Floats:
+        first, second = (self.rows_y, self.rows_x) if self.reversed else (self.rows_x, self.rows_y)
+        chain = self.model.chain(self.seed, first, second, Length(draws, self.model.warmup * thin, thin))
+        precedences = chain.precedence(self.resolution, _BINS)
+        return 1 - precedences if self.reversed else precedences
+
+    def well_mixed(self, draws: Floats) -> Floats | None:
+        """These draws if they have mixed, or as many from a chain that is long enough; None if no affordable one is."""
+        wanted, thin = min(draws.size / DRAWS_PER_EFFECTIVE, ENOUGH_EFFECTIVE), 1
+        most = min(MOST_THINNING, int(MOST_ROW_SWEEPS / (draws.size * self.model.pooled.n)))
+        while (effective := self._effective(draws, wanted)) < wanted:
+            if thin >= most:
+                return None
+            thin = min(ceil(1.5 * thin * wanted / effective), most)
+            draws = self.precedences(draws.size, thin)
+        return draws
+
+    def studentised(self, draws: Floats, null: float) -> float:
+        return float((draws.mean() - null) / max(draws.std(), self._least_sd))
+
+    @property
+    def _least_sd(self) -> float:
+        return smallest_sd(self.rows_x.size, self.rows_y.size)
+
+    def _effective(self, draws: Floats, wanted: float) -> float:
+        """By batch means. There are few enough batches that a chain which is stuck in each falls well short."""
+        batches = max(2, int(wanted / 4))
+        means = draws[: draws.size - draws.size % batches].reshape(batches, -1).mean(axis=1)
+        return float(batches * max(draws.var(), self._least_sd**2) / max(means.var(ddof=1), np.finfo(float).eps ** 2))
+
+
+def smallest_sd(n_x: int, n_y: int) -> float:
+    """Half of one pair's weight: it keeps the statistic finite when the arms do not overlap."""
+    return 0.5 / (n_x * n_y)

@@ -1,0 +1,52 @@
+"""A check of sizes that can fail. The bound is 0.075, with no allowance for Monte Carlo error."""
+
+import pandas as pd
+from scipy import stats
+
+from efbench.methods.registry import method_class
+from efbench.study.spec.load import load_study
+from tests.validation.kept import run
+
+METHODS = ["ef-dp", "ef-dpm", "sp-dpm", "so-dpm", "km-precedence"]
+STAGES = {400: 0.06, 1200: 0.07, 4000: 0.075}
+"""By replicates, the rate up to which a null passes. One that is above it runs on to the next stage."""
+
+
+def chance_of_passing(size, pooled):
+    """At most. A pooled permutation null doubles the variance of a size, as half the replicates would."""
+    counts = {reps // 2 if pooled else reps: rate for reps, rate in STAGES.items()}
+    return sum(stats.binom.cdf(int(rate * count), count, size) for count, rate in counts.items())
+
+
+def design_of(scenario):
+    study = load_study({"scenarios": [scenario], "methods": ["wilcoxon-interval"]})
+    return study.workload.designs[study.plan.cells[-1].key]
+
+
+def applies(name, scenario):
+    """The method takes the scenario's data, and its own null is true there."""
+    method = method_class(name)
+    return design_of(scenario).kinds in method.takes and not (method.tests_distribution and "y" in scenario)
+
+
+def sizes(name, scenarios, folder, alternative="two-sided"):
+    """A row for each cell of these null scenarios, at the stage where it `passed`, or the last."""
+    rows, waiting = [], [scenario for scenario in scenarios if applies(name, scenario)]
+    for reps, most in STAGES.items():
+        if waiting:
+            study = {"reps": reps, "alternative": alternative, "scenarios": waiting, "methods": [name]}
+            summary = run(study, folder)
+            assert summary.is_null.all(), summary[~summary.is_null]
+            summary["passed"] = (summary.rejection_rate <= most) & (summary.failed == 0)
+            rows.append(summary)
+            doubtful = set(summary.scenario[~summary.passed])
+            waiting = [scenario for scenario in waiting if scenario["name"] in doubtful]
+    return pd.concat(rows).drop_duplicates("cell", keep="last") if rows else pd.DataFrame({"passed": []})
+
+
+def assert_all_pass(found):
+    if len(found):
+        shown = ["scenario", "method", "reps", "failed", "rejection_rate", "rejection_mcse"]
+        print(f"{len(found)} nulls, of mean size {found.rejection_rate.mean():.3f}; the largest:")
+        print(found.nlargest(4, "rejection_rate")[shown].to_string(index=False))
+        assert found.passed.all(), found[~found.passed][shown]
