@@ -161,9 +161,9 @@ def _is_code(value: float) -> bool:
     return bool(MISSING_CODE.fullmatch(f"{value:.15g}"))
 
 
-def as_number(text: str) -> float | None:
-    """A plain finite number from an option."""
-    value, mark = _parse(text, "," if "," in text else ".")
+def as_number(text: str, decimal: str | None = None) -> float | None:
+    """One plain finite number, or None."""
+    value, mark = _parse(text, decimal)
     return value if mark == Mark.EXACT and isfinite(value) else None
 
 

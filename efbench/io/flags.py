@@ -17,13 +17,16 @@ from efbench.words import listing
 FLAGS = dict.fromkeys(("1", "true", "t", "yes", "y"), 1.0) | dict.fromkeys(("0", "false", "f", "no", "n"), 0.0)
 QUALIFIERS = dict.fromkeys(("<", "u", "uj", "lt"), 1.0) | dict.fromkeys(("=", "j", "e", "d", "detect", "detected"), 0.0)
 """A laboratory's: U is undetected, and J and E are detected with an estimated value."""
+_NOT_ASSESSED = {"nd", "ne", "u", "indeterminate"}
+"""As a status: not done, not evaluable or unknown."""
 _UNKNOWN_STATUS = re.compile(r"-\d+|9+|8{2,}")
 _EVENT_LABEL = re.compile(r"dead|died|death|deceased|event|fail(ed|ure)|relapsed?|progress(ed|ion)")
 
 
 def read_events(column: Column, codes: Sequence[str]) -> Floats:
     """1 for an event, 0 for a censored time and NaN where it is unknown. `codes` are those that mean an event."""
-    keys = _known_keys(column)
+    unknown = _NOT_ASSESSED - set(map(code_key, codes))
+    keys = {text: key for text, key in _known_keys(column).items() if key not in unknown}
     if codes:
         return _by_row(column, keys, _named_flags(column, keys, codes, "censored"))
     _check_event_name(column, set(keys.values()))

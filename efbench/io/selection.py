@@ -46,11 +46,8 @@ def _holding(column: Column, values: Sequence[str]) -> Bools:
     numbers = {number for number in map(as_number, values) if number is not None}
 
     def holds(text: str) -> bool:
-        try:
-            if "_" not in text and text not in column.labels and text[-1].isdigit():  # the quick way
-                return float(text.replace(",", ".")) in numbers
-        except (ValueError, IndexError):
-            pass
+        if text not in column.labels and (number := as_number(text, column.table.reading.decimal)) is not None:
+            return number in numbers
         return code_key(text) in keys or code_key(column.label(text)) in keys
 
     return column.where(holds)

@@ -39,7 +39,7 @@ QUALIFIER_NAME = re.compile(r".*\b(remarks?|qual(ifier)?|cen)\b.*")
 DETECTED_NAME = re.compile(r"(?!.*\b(non|not|no|un|below) ?detect).*\b(detect(s|ed|able)?|quantified)\b.*")
 NO_EVENT_NAME = re.compile(
     r"(?!.*\buncens).*(\b(cens(?!us)|cnsr)|censor|cnsr\b|\b(cen|alive|living|survived|survivors?|surviving|lost)\b"
-    r"|\b(event|disease|relapse|progression) ?free$|\bno (event|death)).*"
+    r"|\b(event|disease|relapse|progression) ?free$|\b(survival|survives?|surv)$|\bno (event|death)).*"
 )
 
 

@@ -62,10 +62,11 @@ DATES = {"start": "s", "end": "e"}
         ("v", "-999,0|−999|x|1", VALUE | {"missing": [-999, "X"]}, "1"),
         ("v;e", "9;1|1;9|2;0", EVENT | {"missing": "e=9"}, "9 2+"),
         ("v;e", "1;(999)|2;999-|3;-9.99E+02|4;1E+00|5;0E+00", EVENT | {"missing": -999}, "4 5+"),
+        ("v", "9,999|1,000|1|2", VALUE | {"missing": [9999, 1], "decimal": "."}, "1000 2"),
         ("v", "-999|1", VALUE | {"not_missing": -999}, "-999 1"),
         ("v", "-1|0|-9|-4|2", VALUE, "-1 0 -9 -4 2"),
         ("v", "1|2|30|40|991|999", VALUE, "1 2 30 40 991 999"),
-        ("v;e", "1;dead|2;Unknown|3;none", EVENT | {"event_codes": "dead"}, "1 3+"),
+        ("v;e", "1;dead|2;Unknown|2;NE|3;none", EVENT | {"event_codes": "dead"}, "1 3+"),
         ("v;alive", "1;TRUE|2;FALSE", {"value": "v", "event": "alive", "event_codes": [0]}, "1+ 2"),
         ("v;k;j", "1;2;x|2;3;x|3;1.0;y|4;1;X", VALUE | {"where": {"k": [1, 2], "j": "x"}}, "1 4"),
         ("v;n", "1;2|2;0|3;|4;1", VALUE | {"count": "n"}, "1 1 4"),
@@ -95,7 +96,7 @@ def test_cells(read, header, rows, options, expected):
         ("v;e", "1;1|2;9|3;0", EVENT | {"event_codes": "1"}, "'9' may be a code for unknown"),
         *[
             (f"v;{name}", "1;1|2;0", {"value": "v", "event": name}, "leaves open whether 1 marks an event")
-            for name in ("alive", "IsAlive", "survived", "event_free", "OS_CNSR", "rightcensored")
+            for name in ("alive", "IsAlive", "survived", "overall_survival", "event_free", "OS_CNSR", "rightcensored")
         ],
         ("v;n", "1;2.5", VALUE | {"count": "n"}, "not a whole number"),
         ("v;n", "1;1e12", VALUE | {"count": "n"}, "the limit is"),
