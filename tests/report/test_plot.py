@@ -88,3 +88,9 @@ def test_numbers_at_risk_stand_below_the_ticks(ax):
     at_risk = {text.xy[0]: text.get_text() for text in ax.texts[:-1]}
     # summary(survfit(Surv(t1, d1) ~ group), times = c(0, 500, 1000, 2000))$n.risk
     assert [at_risk[time] for time in (0, 500, 1000, 2000)] == ["38", "17", "12", "1"]
+
+
+def test_a_discrete_model_draws_nothing_below_the_lowest_limit(ax):
+    arm = efbench.Sample(np.array([-np.inf, -np.inf, 2, 3, 5]), np.array([1.0, 1, 2, 3, 5]))
+    grid = plot.cdf(efbench.fit(arm, arm, "ef-dp", draws=10), ax, arms="x").lines[0].get_xdata()
+    assert ax.get_xlim()[0] < 1 <= np.nanmin(grid)

@@ -192,11 +192,12 @@ def _curves(post: Posterior, ax: Axes | None, curve: Curve, arms: Shown, labels:
     ax, axis = _axes(ax), axis_of(post, curve)
     grid, *both = curves.bands(post, curve, level or 0.95)
     for arm in _chosen(post, arms, labels):
-        # Past its follow-up a discrete model knows nothing of an arm.
-        stops = post.fitted.discrete and arm.sample.upper[arm.sample.lower.argmax()] == np.inf
-        _band(
-            ax, np.where(stops & (grid > arm.sample.lower.max()), np.nan, grid), both[arm.position], level, **arm.style
-        )
+        # A discrete model knows nothing of an arm past its follow-up, or below its lowest limit.
+        sample, limit = arm.sample, curves.undetected_below(arm.sample)
+        unknown = (sample.upper[sample.lower.argmax()] == np.inf) & (grid > sample.lower.max())
+        if limit is not None and post.arms.has_detection_limits:
+            unknown |= grid < limit
+        _band(ax, np.where(unknown & post.fitted.discrete, np.nan, grid), both[arm.position], level, **arm.style)
     if axis.logged:
         _log_axis(ax, axis.low, axis.high)
     ax.set_xlim(axis.low, axis.high)
