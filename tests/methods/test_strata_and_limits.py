@@ -140,3 +140,16 @@ def test_a_study_takes_left_censoring_only_where_it_knows_the_truth(tmp_path):
     assert abs(summary.set_index("method").bias["km-precedence"]) < 0.015
     with pytest.raises(InputError, match="not in a study"):
         efbench.run_study(study | {"methods": ["cox"]}, out=tmp_path / "b", report=False)
+
+
+@pytest.mark.parametrize(
+    ("method", "options"), [("wilcoxon", {}), ("logrank", {}), ("brunner-munzel", {"calibration": "permutation"})]
+)
+def test_a_screen_within_strata_finds_the_effect_and_not_the_batch(method, options):
+    rng, in_y = np.random.default_rng(6), np.arange(80) >= 40
+    batch = (np.arange(80) % 4 == 0) ^ in_y
+    table = pd.DataFrame(rng.normal(size=(80, 6)) + 5 * batch[:, None]).add_prefix("m").assign(arm=in_y, batch=batch)
+    table["m0"] += 3 * in_y
+    features = efbench.read_features(table, group="arm", strata="batch")
+    found = efbench.screen(features, method, fdr=0.01, jobs=1, rng=1, permutations=2000, **options)
+    assert found.feature[found.discovery].tolist() == ["m0"]
