@@ -146,6 +146,8 @@ class Method(Options):
     """It also takes data that are left-censored and no more, by turning the axis round."""
     turned_estimand: ClassVar[Estimand | None] = None
     """What it then estimates, where that is not `estimand`."""
+    ranks_past_limits: ClassVar[bool] = False
+    """Its bound may also draw on the ranks that an automatic floor or horizon ties."""
     tests_distribution: ClassVar[bool] = False
     """Its null is that the arms have one distribution, as is that of any method without an estimand."""
 

@@ -40,9 +40,8 @@ def hold_to_ranks(method: Method, arms: TwoArms, request: Request, results: Resu
     else:
         values = _tails_of_values(arms)
         tails = ranks.tails(values)
-        # The few subjects past an automatic limit may support the order too. Past a stated one there can be any
-        # number, and a model that assumes a direction would let them decide.
-        if results.resolutions.limited[rows].any() and not (method.stated_limits or method.assumes_direction):
+        # The few subjects past an automatic limit may support the order too. Past a stated one they may be many.
+        if results.resolutions.limited[rows].any() and method.ranks_past_limits and not method.stated_limits:
             tails = np.minimum(tails, Ranks.of(arms, fits).tails(values))
         tails = np.maximum(share * tails, one_relabelling(arms))
     less, greater = tails

@@ -63,5 +63,5 @@ def test_km_precedence_of_separated_arms():
 @pytest.mark.parametrize("sizes", [(10, 10), (20, 80), (150, 150)])
 def test_km_precedence_holds_its_size(sizes):
     rng = np.random.default_rng(1)
-    pvalues = run("km-precedence", *(tied_times(rng, (4000, n)) for n in sizes)).pvalue
-    assert (pvalues <= 0.05).mean() < 0.05 + 3 * np.sqrt(0.05 * 0.95 / 4000)
+    pvalues = run("km-precedence", *(tied_times(rng, (40_000, n)) for n in sizes)).pvalue
+    assert (pvalues <= 0.05).mean() < 0.05 + 3 * np.sqrt(0.05 * 0.95 / 40_000)

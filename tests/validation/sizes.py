@@ -26,7 +26,7 @@ def design_of(scenario):
 def applies(name, scenario):
     """The method takes the scenario's data, and its own null is true there."""
     method = method_class(name)
-    return design_of(scenario).kinds in method.takes and not (method.tests_distribution and "y" in scenario)
+    return method.can_take(design_of(scenario).kinds) and not (method.tests_distribution and "y" in scenario)
 
 
 def sizes(name, scenarios, folder, alternative="two-sided"):

@@ -19,6 +19,7 @@ class FergusonTest(BayesianTest):
     """The extended Ferguson test with {model}."""
 
     takes_margin = True
+    ranks_past_limits = True
 
     def rank_shares(self, arms: TwoArms) -> Floats:
         """A discrete posterior is too narrow in small samples, where a smooth one has its prior to steady it."""
