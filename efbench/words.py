@@ -17,6 +17,11 @@ def readable(text: str) -> str:
     return _UNDECODED.sub(lambda run: run[0].encode(errors="surrogateescape").decode(errors="replace"), text)
 
 
+def last_line(error: str) -> str:
+    """Of a traceback, that is its message."""
+    return error.strip().rpartition("\n")[2]
+
+
 def in_words(value: Any) -> str:
     """A number, a list or a mapping from a study file as short text, such as `normal(mean 0, sd 2)`."""
     if isinstance(value, dict):

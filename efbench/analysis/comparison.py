@@ -66,7 +66,7 @@ class Comparison:
         if self.strata is not None and not kind.takes_strata:
             return one_distribution(x, y) + within
         if self.turned and (aim := kind.turned_estimand):
-            return stated_value(aim, self.margin or aim.null, self.alternative, x, y) + within
+            return stated_value(aim, aim.under_null(self.margin), self.alternative, x, y) + within
         null = kind.null_in_words(self.alternative, self.finite_horizon, self.margin, x, y)
         return null and null + within
 

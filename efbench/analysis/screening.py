@@ -22,10 +22,11 @@ from efbench.methods.dispatch import run_method_safely
 from efbench.methods.rank_bound import hold_to_ranks
 from efbench.methods.registry import make_method
 from efbench.methods.within_strata import for_strata
+from efbench.words import last_line
 
 _COLUMNS = ("estimate", "lower", "upper", "floor", "horizon", "statistic", "pvalue")
 _FIRST_LEVEL, _SECOND_LEVEL = 0.05, 0.01
-"""Those for which a sampled test takes its draws: 400 for every feature, and 10,000 for a possible discovery."""
+"""Those for which a sampled test takes its draws: a study's for every feature, and 10,000 for a possible discovery."""
 
 
 def screen(
@@ -103,7 +104,7 @@ def _evaluate(test: Method, feature: Seeded, alternative: Alternative, alpha: fl
             results.rule[0] = Rule.POOLED
         return _Feature(results)
     own_rule = "permutation" if test.permutes else "none"
-    results = run_method_safely(test.model_copy(update={"calibration": own_rule}), arms, request)
+    results = run_method_safely(test.changed({"calibration": own_rule}), arms, request)
     if results.status[0] != Status.OK:
         return _Feature(results)
     # A count of draws cannot reach the far tail. The normal one does, and the ranks keep it from going too far.
@@ -132,5 +133,5 @@ def _ranked(names: list[str], data: list[Seeded], results: Results, fdr: float) 
     table["qvalue"] = _qvalues(results.pvalue, results)
     table["discovery"] = table.qvalue <= fdr
     table["status"] = [Status(code).name.lower() for code in results.status]
-    table["error"] = [results.errors.get(row, " ").strip().rpartition("\n")[2] for row in range(len(names))]
+    table["error"] = [last_line(results.errors.get(row, "")) for row in range(len(names))]
     return table.iloc[np.lexsort((-np.abs(results.statistic), results.pvalue))].reset_index(drop=True)

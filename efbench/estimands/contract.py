@@ -43,6 +43,10 @@ class Estimand:
         """The true value, up to the horizon if it has one; NaN if there is none, or it is not known."""
         return np.nan
 
+    def under_null(self, margin: float | None) -> float:
+        """Its value under the null hypothesis: the margin, if there is one."""
+        return self.null if margin is None else margin
+
     def under(self, follow_up: FollowUp) -> Self:
         """The estimand in a design with this follow-up, for one whose value depends on that."""
         return self

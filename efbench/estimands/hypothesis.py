@@ -29,7 +29,7 @@ class Hypothesis:
 
     @property
     def null_value(self) -> float:
-        return self.estimand.null if self.margin is None else self.margin
+        return self.estimand.under_null(self.margin)
 
     @property
     def of_distributions(self) -> bool:

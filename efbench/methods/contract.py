@@ -165,7 +165,7 @@ class Method(Options):
         """The null hypothesis that it tests; None if that is not known."""
         if cls.estimand is None or cls.tests_distribution:
             return one_distribution(x, y) + ("" if horizon is None else f" up to {horizon:g}")
-        value = cls.estimand.null if margin is None else margin
+        value = cls.estimand.under_null(margin)
         return stated_value(cls.estimand.up_to(horizon), value, alternative, x, y)
 
     @classmethod

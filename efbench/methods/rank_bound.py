@@ -33,7 +33,7 @@ def hold_to_ranks(method: Method, arms: TwoArms, request: Request, results: Resu
     if not rows.size:
         return
     arms, estimate, share = arms[rows], results.estimate[rows], shares[rows]
-    fits, null = npmle_rows(arms.pooled), PRECEDENCE.null if request.margin is None else request.margin
+    fits, null = npmle_rows(arms.pooled), PRECEDENCE.under_null(request.margin)
     ranks = Ranks.of(arms, fits, results.floor[rows], results.horizon[rows])
     if null != PRECEDENCE.null:
         tails = share * ranks.tails_at(null, estimate)

@@ -41,7 +41,7 @@ def check_margin(method: Method, estimand: Estimand | None, built_into: bool = F
         others = f"these can: {', '.join(able)}" if able else "a plug-in with a `margin` parameter can"
         what = f" for the {estimand.label}" if estimand else ""
         raise InputError(f"{method.name} cannot test a margin{what}, since {cause}; {others}")
-    if method.calibration == "permutation" or method.permutation_only:
+    if method.permutes:
         raise InputError(
             f"{method.name} cannot test a margin by permutation, which assumes that the arms do not differ"
         )

@@ -53,7 +53,7 @@ class BayesianTest(Method):
         return results
 
     def _test(self, fit: Fit, request: Request, results: Results, row: int) -> None:
-        null = PRECEDENCE.null if request.margin is None else request.margin
+        null = PRECEDENCE.under_null(request.margin)
         count = max(self._draws(fit.model.pooled.n, request.alpha), self.permutation_draws if self.permutes else 0)
         fit, plain = self.first_fit(fit, count, request.alternative)
         if (draws := fit.well_mixed(plain)) is None:

@@ -28,7 +28,7 @@ class KaplanMeierPrecedence(CurveTest):
         keys = sorted_keys(arms, horizons)
         estimate, variance = np.empty((2, len(keys)))
         restricted_precedences(keys, arms.x.n, empty_table(keys), empty_curves(keys), estimate, variance)
-        null = PRECEDENCE.null if request.margin is None else request.margin
+        null = PRECEDENCE.under_null(request.margin)
         least = least_variance(arms.x.n, arms.y.n)
         lower, upper = precedence_interval(
             estimate, variance * (variance > least / 2), self.level, min(arms.x.n, arms.y.n)

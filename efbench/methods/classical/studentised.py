@@ -75,7 +75,7 @@ class BrunnerMunzel(StudentisedTest):
         found = placements(sorted_keys(arms), arms.x.n)
         estimate, variance = found.pairs / (arms.x.n * arms.y.n), found.variance_x + found.variance_y
         floored = np.where(variance > 0, variance, least_variance(arms.x.n, arms.y.n))
-        excess = estimate - (margin or PRECEDENCE.null)
+        excess = estimate - PRECEDENCE.under_null(margin)
         return Contrast(estimate, excess / np.sqrt(floored), np.sqrt(variance), found.variance_x / floored)
 
     def tail_without_variance(self, arms: TwoArms, estimate: Floats, margin: float | None) -> Floats:

@@ -16,6 +16,7 @@ from efbench.study.execution.worker import Blame, Loss, Outcome, Task, columns_o
 from efbench.study.spec.load import Workload
 from efbench.study.store.parquet import Segment, SegmentValues
 from efbench.study.store.replicates import Span, Store
+from efbench.words import last_line
 
 _DIED = "the worker process died each time"
 _OVERDUE = "it took longer than the study's time_limit, in seconds: "
@@ -94,7 +95,7 @@ class Doubts:
 
 
 def _refusal(error: str | None) -> str:
-    found = _REFUSED.match((error or "").strip().rpartition("\n")[2])
+    found = _REFUSED.match(last_line(error or ""))
     return found[1] if found else ""
 
 

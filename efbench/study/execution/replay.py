@@ -19,6 +19,7 @@ from efbench.study.spec.scenarios import Scenario
 from efbench.study.store.folder import load_plan
 from efbench.study.store.reader import Reader, long_form, whole_cells
 from efbench.study.store.replicates import Span, SpanValues, Store
+from efbench.words import last_line
 
 _SHOWN = ("statistic", "pvalue", "estimate", "lower", "upper", "truth", "floor", "horizon", "status", "rule", "error")
 
@@ -52,7 +53,7 @@ class Replay:
         rows: list[tuple[int, int, str, str]] = []
         for stored in self.store.read(spans, ["error"]):
             for replicate, method in np.argwhere(stored["status"].T == Status.FAILED)[: limit - len(rows)]:
-                cause = str(stored["error"][method, replicate]).strip().rpartition("\n")[2]
+                cause = last_line(str(stored["error"][method, replicate]))
                 rows.append(
                     (numbers[stored.span.cell], stored.span.start + replicate, self.methods[method].label, cause)
                 )

@@ -11,6 +11,7 @@ from efbench.study.execution.worker import DRAWING
 from efbench.study.spec.keys import cell_key
 from efbench.study.spec.load import Study
 from efbench.study.store.replicates import Span, Store
+from efbench.words import last_line
 
 _LARGEST_TRIED = 4000
 """A cell with more observations is tried at this size, and its cost scaled up."""
@@ -70,5 +71,5 @@ def first_errors(store: Store, spans: list[Span]) -> dict[str, str]:
     for stored in store.read(spans, ["error"]):
         for method, status, messages in zip(stored.span.methods, stored["status"], stored["error"], strict=True):
             for message in messages[status == Status.FAILED][:1]:
-                errors.setdefault(method, str(message).strip().rpartition("\n")[2])
+                errors.setdefault(method, last_line(str(message)))
     return errors
