@@ -22,6 +22,7 @@ class RankMoments(NamedTuple):
     cubes_y: Floats
     """Of the placements' deviations from their arm's mean."""
     rank_variance: Floats
+    rank_cubes: Floats
     """Of the ranks of both arms together."""
     uncensored_variance: Floats
     """What that would be if each observation's bin were known."""
@@ -47,7 +48,7 @@ def rank_moments(first: Ints, stop: Ints, cdf: Floats, bins: Ints, resolved: Int
         out.excess[row] = (mean_y - mean_x) / 2
         for j in range(edges.size):
             below_both[j] = (n_x * below_x[j] + (n - n_x) * below_y[j]) / n
-        _, squares, _, out.reach[row] = _moments(first[row], stop[row], edges, below_both)
+        _, squares, out.rank_cubes[row], out.reach[row] = _moments(first[row], stop[row], edges, below_both)
         squared = below_x  # It is free again.
         squared[0] = 0.0
         for j in range(edges.size - 1):

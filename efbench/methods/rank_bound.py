@@ -88,6 +88,10 @@ class Ranks:
     """Wilcoxon's. It allows for an arm that happens to show few events."""
     most_variance: Floats
     """The most that the arms' own placements leave plausible. The pooled variance counts only up to this."""
+    growth: Floats
+    """How fast the pooled variance rises with the precedence, where that asks a small arm for more events."""
+    sparser_shrinkage: Floats
+    """`shrinkage`, or less where the smaller arm is the more censored."""
 
     @classmethod
     def of(cls, arms: TwoArms, fits: Fits, floors: Floats | float = np.nan, horizons: Floats | float = np.nan) -> Self:
@@ -96,7 +100,7 @@ class Ranks:
         tops = np.where(np.arange(arms.n) < fits.bins[:, None], fits.right, np.nan)
         limits = np.where(np.isnan(floors), -np.inf, floors), np.where(np.isnan(horizons), np.inf, horizons)
         resolved = np.column_stack([np.count_nonzero(tops <= limit[..., None], axis=1) for limit in limits])
-        found = RankMoments(*np.empty((10, arms.batch_size)))
+        found = RankMoments(*np.empty((11, arms.batch_size)))
         rank_moments(fits.first, fits.stop, fits.cdf, fits.bins, resolved, n_x, found)
 
         freedoms = np.maximum([[n_x - 1], [n_y - 1]], 1)
@@ -106,15 +110,18 @@ class Ranks:
         # Where censoring differs, it is mostly the smaller arm's that sets the variance.
         seen_x, seen_y = np.maximum(found.uncensored_variance - [found.hidden_x, found.hidden_y], 0)
         by_arm = seen_x * seen_y * arms.n / np.maximum(n_x * seen_x + n_y * seen_y, 1e-30)
+        whole, skew = np.maximum(found.uncensored_variance, 1e-30), found.rank_cubes / arms.n
         return cls(
             arms=arms,
             excess=np.where(np.abs(found.excess) < _NPMLE_ERROR / arms.n, 0, found.excess),
-            shrinkage=np.maximum(found.rank_variance / np.maximum(found.uncensored_variance, 1e-30), _NPMLE_ERROR),
+            shrinkage=np.maximum(found.rank_variance / whole, _NPMLE_ERROR),
             variances=shares,
             freedom=shares.sum(axis=0) ** 2 / (shares**2 / freedoms).sum(axis=0),
             third_cumulant=found.cubes_y / n_y**3 - found.cubes_x / n_x**3,
             pooled_variance=np.maximum(found.rank_variance, by_arm) * (1 / n_x + 1 / n_y),
             most_variance=most.sum(axis=0),
+            growth=skew / np.maximum(found.rank_variance, 1e-30) * (1 / n_y - 1 / n_x),
+            sparser_shrinkage=np.maximum(np.minimum(found.rank_variance, by_arm) / whole, _NPMLE_ERROR),
         )
 
     @property
@@ -136,8 +143,13 @@ class Ranks:
 
     def tails_at(self, margin: float, estimate: Floats) -> Floats:
         """The same for another null. Censored ranks have no unshrunk estimate, so the method's own stands in."""
-        excess = self.shrinkage * np.array([estimate - margin, margin - estimate])
-        return np.maximum(self._by_variance(excess, margin), self._at_any_spread(excess, margin))
+        gaps = np.array([estimate - margin, margin - estimate])
+        excess, seen = self.shrinkage * gaps, self.sparser_shrinkage * gaps
+        # The variance as it would be at the margin, as in Farrington and Manning's test of two proportions.
+        added = np.maximum(self.growth * self.sparser_shrinkage * (margin - estimate), 0)
+        at_margin = ndtr(-standardised(seen, self._pooled_at(margin) + added))
+        tails = [self._by_variance(excess, margin), self._at_any_spread(excess, margin), at_margin]
+        return np.asarray(np.max(tails, axis=0))
 
     def interval(self, estimate: Floats, level: float) -> tuple[Floats, Floats]:
         """The margins that one variance or the other does not reject."""
@@ -153,10 +165,12 @@ class Ranks:
         added = 2 / 3 * self.third_cumulant * excess * [[1], [-1]] / self.own_variance
         return np.asarray(self.own_variance - np.clip(added, 0, 2 / 3 * self.own_variance))
 
+    def _pooled_at(self, null: float) -> Floats:
+        return np.asarray(np.minimum(self.pooled_variance * 4 * null * (1 - null), self.most_variance))
+
     def _by_variance(self, excess: Floats, null: float) -> Floats:
-        pooled = np.minimum(self.pooled_variance * 4 * null * (1 - null), self.most_variance)
         own_tails = stdtr(self.freedom, -excess / np.sqrt(self._unskewed(excess)))
-        return np.asarray(np.maximum(own_tails, ndtr(-standardised(excess, pooled))))
+        return np.asarray(np.maximum(own_tails, ndtr(-standardised(excess, self._pooled_at(null)))))
 
     def _at_any_spread(self, excess: Floats, null: float) -> Floats:
         """A small arm of wide spread falls on one side of the other as often as so many coins agree."""

@@ -111,6 +111,22 @@ def test_a_margin_is_tested_at_its_level_and_with_the_normal_power(method, tmp_p
     assert abs(own.rejection_rate[False] - power) < ERRORS * np.sqrt(power * (1 - power) / reps)
 
 
+def test_a_small_arm_without_events_does_not_refute_a_margin(tmp_path):
+    study = f"""
+    reps: 1000
+    margin: 0.54771
+    horizon: 3
+    alternative: greater
+    scenarios:
+      - n: {{x: 25, y: 200}}
+        x: {{family: exponential, rate: 0.05}}
+        y: {{hazard_ratio: 0.3}}
+        censoring: {{x: {{type: right, at: {{family: uniform, low: 0, high: 6}}}}, y: {{type: right, at: 60}}}}
+    methods: {WITH_MARGIN}
+    """
+    assert run(tmp_path, study).summary.query("is_null").rejection_rate.max() <= 0.075
+
+
 @pytest.mark.parametrize("method", WITH_MARGIN)
 def test_the_interval_excludes_just_the_margins_that_are_rejected(method):
     x, y = np.random.default_rng(7).normal([[0], [0.8]], size=(2, 30))
