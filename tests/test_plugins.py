@@ -60,6 +60,49 @@ def test_a_file_defines_methods_with_options(load):
         make_method("liberal", power="high")
 
 
+def concentrations():
+    """With `≤1` and `<2` beside detected values of 1 and 2, and one value that dwarfs them."""
+    x = Sample(np.array([-np.inf, -np.inf, 1, 2, 1.5, 3]), np.array([1, 2 - 2e-8, 1, 2, 1.5, 3]))
+    return x, Sample(np.array([-np.inf, 1, 2, 2.5, 4, 1e9]), np.array([1, 1, 2, 2.5, 4, 1e9]))
+
+
+@pytest.mark.parametrize("alternative", ["two-sided", "less"])
+def test_a_plugin_for_right_censored_data_is_turned_round(alternative):
+    def scipys(x, y, alternative):
+        assert min(x.lower.min(), y.lower.min()) > 0
+        arms = (stats.CensoredData.right_censored(arm.lower, ~arm.exact) for arm in (y, x))
+        return {"pvalue": stats.logrank(*arms, alternative=alternative).pvalue, "estimate": 1.0}
+
+    efbench.method(scipys, takes="right")
+    ours, theirs = (efbench.compare(*concentrations(), name, alternative=alternative) for name in ("logrank", "scipys"))
+    assert (theirs.pvalue, theirs.statistic) == pytest.approx((ours.pvalue, ours.statistic))
+    assert (theirs.turned, theirs.estimate) == (True, None)
+
+
+def test_a_turned_plugins_hazard_ratio_and_margin_are_those_of_cox():
+    def ratio(x, y, alternative, margin):
+        ranks = stats.rankdata(np.r_[x.lower, y.lower])
+        arms = Sample.right_censored(ranks[: x.n], x.exact), Sample.right_censored(ranks[x.n :], y.exact)
+        found = efbench.compare(*arms, "cox", alternative=alternative, margin=margin)
+        return {"pvalue": found.pvalue, "estimate": found.estimate, "interval": found.interval}
+
+    efbench.method(ratio, takes="right", estimand="hazard-ratio")
+    ours, theirs = (
+        efbench.compare(*concentrations(), name, alternative="less", margin=0.5) for name in ("cox", "ratio")
+    )
+    assert (theirs.pvalue, theirs.estimate, *theirs.interval) == pytest.approx(
+        (ours.pvalue, ours.estimate, *ours.interval)
+    )
+    assert theirs.null == ours.null
+
+
+@pytest.mark.parametrize("estimand", ["rmst-difference", "time ratio at one year"])
+def test_a_plugin_whose_estimand_needs_the_axis_is_not_turned(estimand):
+    efbench.method(lambda x, y: 0.5, name="mine", takes="right", estimand=estimand)
+    with pytest.raises(InputError, match="mine cannot take left-censored data"):
+        efbench.compare(*concentrations(), "mine")
+
+
 @pytest.mark.parametrize(
     "answer",
     [0.2, np.float32(0.2), np.array(0.2), (-7.0, 0.2), SimpleNamespace(p_value=0.2), {"pvalue": 0.2, "estimate": None}],

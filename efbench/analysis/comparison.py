@@ -58,8 +58,8 @@ class Comparison:
     @property
     def aim(self) -> Estimand | None:
         """The estimand itself."""
-        kind = method_class(self.method)
-        return None if self.estimand is None else (self.turned and kind.turned_estimand) or kind.estimand
+        censoring = Censoring.LEFT if self.turned else None
+        return None if self.estimand is None else method_class(self.method).estimand_on(censoring)
 
     def null_in_words(self, x: str = "X", y: str = "Y") -> str | None:
         kind, within = method_class(self.method), "" if self.strata is None else " within each stratum"
@@ -105,7 +105,7 @@ def compare(
         if any(type(arm).__name__ == "CensoredData" for arm in (x, y)):
             raise InputError("CensoredData reorders its rows, so they cannot be matched to strata; use efbench.Sample")
         arms, test = replace(arms, strata=as_strata(strata, arms.x.n, arms.y.n)), for_strata(test)
-    estimand = (turned and test.turned_estimand) or test.estimand
+    estimand = test.estimand_on(arms.censoring)
     seeds = np.random.default_rng(rng).integers(2**64, size=1, dtype=np.uint64)
     results = run_method(test, arms[None], Request(alternative, seeds, alpha=_SMALLEST_LEVEL, margin=margin))
     if results.status[0] == Status.FAILED:

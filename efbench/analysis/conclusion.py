@@ -37,10 +37,9 @@ def conclusion(result: Comparison, labels: tuple[str, str]) -> str:
 
 def _claim(result: Comparison) -> str | None:
     kind = method_class(result.method)
-    if result.turned:
-        claim: str | None = result.aim.claim if result.aim else _LARGER_ON_BALANCE
-    else:
-        claim = kind.claim() if result.strata is None or kind.takes_strata else None
+    claim = kind.claim() if result.strata is None or kind.takes_strata else None
+    if claim and result.turned:
+        claim = result.aim.claim if result.aim else _LARGER_ON_BALANCE
     return claim and claim + ("" if result.strata is None else ", within strata")
 
 

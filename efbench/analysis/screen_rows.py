@@ -10,7 +10,7 @@ import pandas as pd
 from efbench.analysis.description import median_of
 from efbench.data.arms import TwoArms
 from efbench.data.rounding import tie_rounded
-from efbench.data.sample import Sample, as_sample
+from efbench.data.sample import Censoring, Sample, as_sample
 from efbench.errors import InputError
 from efbench.io.features import Feature
 from efbench.methods.contract import Method
@@ -35,6 +35,19 @@ def checked_features(features: Mapping[str, Any], test: Method) -> dict[str, Fea
         first = next(iter(checked.values()))
         raise InputError(f"no feature can be tested; of {first.name!r}: {first.problem}")
     return checked
+
+
+def shared_censoring(features: Mapping[str, Feature], kind: type[Method]) -> Censoring | None:
+    """Left, if the method estimates something else on a feature with non-detects: a column has one meaning."""
+    found = {own.arms.censoring for own in features.values() if own.arms is not None and own.problem is None}
+    if kind.turned_estimand is None or Censoring.LEFT not in found:
+        return None
+    if Censoring.RIGHT in found:
+        raise InputError(
+            f"{kind.name} estimates one thing for left-censored features and another for right-censored ones; "
+            "screen them apart"
+        )
+    return Censoring.LEFT
 
 
 def completed(table: pd.DataFrame, features: Mapping[str, Feature]) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pandas as pd
 from joblib import Parallel, delayed, parallel_config
 from scipy.stats import false_discovery_control
 
-from efbench.analysis.screen_rows import checked_features, completed
+from efbench.analysis.screen_rows import checked_features, completed, shared_censoring
 from efbench.analysis.shared_nulls import Seeded, Workers, calibrate_together
 from efbench.analysis.spread_null import Spread, pooled_pvalues
 from efbench.arrays import Floats
@@ -51,9 +51,10 @@ def screen(
         raise InputError("there is no feature to screen")
     test = make_method(method, **options)
     checked = checked_features(features, test)
+    censoring = shared_censoring(checked, type(test))
     seeds = np.random.default_rng(rng).integers(2**63, size=len(features)).tolist()
     testable = {
-        name: Seeded(feature.arms, seed)
+        name: Seeded(feature.arms, seed, censoring)
         for (name, feature), seed in zip(checked.items(), seeds, strict=True)
         if feature.arms is not None and feature.problem is None
     }

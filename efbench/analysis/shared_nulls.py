@@ -11,6 +11,7 @@ from joblib import delayed
 from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
 from efbench.data.resolution import informative_rows
+from efbench.data.sample import Censoring
 from efbench.methods.contract import Alternative, Method, Request, Results, Rule, Sharing, Status
 from efbench.methods.null import PermutationNull
 from efbench.methods.permutation import permuted_statistics
@@ -29,9 +30,12 @@ class Seeded:
 
     arms: TwoArms
     seed: int
+    censoring: Censoring | None = None
+    """That of the whole screen, where the method must treat every feature alike."""
 
     def request(self, alternative: Alternative, turn: int = 0) -> Request:
-        return Request(alternative, np.array([self.seed + turn], np.uint64), sharing=Sharing.LATER)
+        seeds = np.array([self.seed + turn], np.uint64)
+        return Request(alternative, seeds, sharing=Sharing.LATER, censoring=self.censoring)
 
     def pattern(self) -> tuple[int, ...]:
         """Features share a null if their arms, untied rows and distinct values agree in number within 15%."""

@@ -40,6 +40,7 @@ def screen(
     """Test every feature of a table, controlling the false discovery rate."""
     from efbench.analysis import screening
     from efbench.analysis.panel import share_out
+    from efbench.analysis.screen_rows import shared_censoring
     from efbench.methods.registry import method_class
     from efbench.owned import OwnedFiles
     from efbench.plugins import load_plugins
@@ -65,7 +66,8 @@ def screen(
     print(*reading_lines(read.left_out, read.notes), *skipped, *untested, testing, sep="\n", file=sys.stderr)
 
     table = screening.screen(read, method, alternative=alternative, fdr=fdr, jobs=jobs, rng=seed, **options)
-    estimand = method_class(method).estimand if table.estimate.notna().any() else None
+    kind = method_class(method)
+    estimand = kind.estimand_on(shared_censoring(read, kind)) if table.estimate.notna().any() else None
     svg = screen_svg(table, estimand, read.labels, fdr)
     written = outputs.write({out.name: results_csv(table, digits=6), out.with_suffix(".svg").name: svg})
 

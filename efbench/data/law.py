@@ -157,6 +157,14 @@ class FollowUp:
         """Points that an integral over the follow-up needs, besides those of the laws."""
         return np.empty(0)
 
+    def detecting(self, x: Law, values: Floats) -> Floats:
+        """A row for X and one for Y: how many subjects' detection limits lie below each value."""
+        return np.ones((2, values.size))
+
+    def fixed_limits(self) -> list[float]:
+        """The detection limits that a whole arm shares."""
+        return []
+
 
 @lru_cache(maxsize=64)
 def landmarks(law: Law) -> Floats:

@@ -41,6 +41,9 @@ class RestrictedMeanDifference(Estimand):
         # By default every replicate has a horizon of its own, so they are taken together.
         truth, own = np.full(resolutions.horizon.size, self.value(x, y)), np.isfinite(resolutions.horizon)
         truth[own] = self._at(x, y, resolutions.horizon[own])
+        if (floored := np.isfinite(resolutions.floor)).any():  # max(X, floor) is X + floor − min(X, floor).
+            whole = 0 if x == y else mean_of(y) - mean_of(x)
+            truth[floored] = whole - self._at(x, y, resolutions.floor[floored])
         return truth
 
     def _at(self, x: Law, y: Law, horizons: Floats) -> Floats:

@@ -6,7 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from efbench.arrays import Floats
 from efbench.data.law import FollowUp, Law, ScaledHazard, landmarks
+from efbench.data.resolution import Resolutions
 from efbench.estimands.contract import Estimand
 
 _MOST_STEPS = 1000
@@ -35,16 +37,57 @@ class HazardRatio(Estimand):
         return _average_ratio(x, y, self.follow_up, np.inf if self.horizon is None else self.horizon)
 
 
+@dataclass(frozen=True)
+class ReverseHazardRatio(Estimand):
+    """The reverse hazard at a value is its chance, given that the truth lies no higher. Larger values raise it."""
+
+    name, label = "reverse-hazard-ratio", "reverse hazard ratio"
+    wording = "the reverse hazard of {y} over that of {x}"
+    claim = "{larger} has a higher average reverse hazard than {smaller}, which points to larger values"
+    null = 1.0
+    bounds = (0, np.inf)
+    has_units = False
+
+    follow_up: FollowUp = FollowUp()  # noqa: RUF009, it is frozen
+
+    def under(self, follow_up: FollowUp) -> Self:
+        return replace(self, follow_up=follow_up)
+
+    def value(self, x: Law, y: Law) -> float:
+        return self._above(x, y, -np.inf)
+
+    def truth(self, x: Law, y: Law, resolutions: Resolutions) -> Floats:
+        floors, which = np.unique(np.fmax(resolutions.floor, -np.inf), return_inverse=True)
+        return np.array([self._above(x, y, float(floor)) for floor in floors])[which]
+
+    def _above(self, x: Law, y: Law, floor: float) -> float:
+        return self.null if x == y else _average_reverse_ratio(x, y, self.follow_up, floor)
+
+
 @lru_cache(maxsize=2**14)
 def _average_ratio(x: Law, y: Law, follow_up: FollowUp, horizon: float) -> float:
-    """The θ at which Cox's expected score is 0: ∫ w dΛ_y = θ ∫ w dΛ_x, with w = r_x r_y / (r_x + θ r_y).
-
-    Λ is an arm's cumulative hazard and r its expected number at risk, so θ depends on censoring and allocation.
-    """
     edges = np.unique(np.minimum(np.concatenate([landmarks(x), landmarks(y), follow_up.landmarks(x, y)]), horizon))
     middles = edges[:-1] / 2 + edges[1:] / 2
-    logs = np.array([law.log_survival(edges) for law in (x, y)])
-    risks = follow_up.followed(x, y, middles) * (np.exp(logs[:, :-1]) + np.exp(logs[:, 1:])) / 2
+    return _cox_limit(np.array([law.log_survival(edges) for law in (x, y)]), follow_up.followed(x, y, middles))
+
+
+@lru_cache(maxsize=2**14)
+def _average_reverse_ratio(x: Law, y: Law, follow_up: FollowUp, floor: float) -> float:
+    """On the axis turned round, a distribution function is a survival curve."""
+    points = np.concatenate([landmarks(x), landmarks(y), follow_up.fixed_limits()])
+    edges = np.unique(np.maximum(points, floor))[::-1]
+    with np.errstate(divide="ignore"):
+        logs = np.log([law.cdf(edges) for law in (x, y)])
+    return _cox_limit(logs, follow_up.detecting(x, edges[:-1] / 2 + edges[1:] / 2))
+
+
+def _cox_limit(logs: Floats, observed: Floats) -> float:
+    """The θ at which Cox's expected score is 0: ∫ w dΛ_y = θ ∫ w dΛ_x, with w = r_x r_y / (r_x + θ r_y).
+
+    Λ is an arm's cumulative hazard and r its expected number at risk, so θ depends on censoring and allocation. For
+    each arm, `logs` has the log survival at the edges of some steps, and `observed` the subjects whom censoring spares.
+    """
+    risks = observed * (np.exp(logs[:, :-1]) + np.exp(logs[:, 1:])) / 2
     both = (risks > 0).all(axis=0) & np.isfinite(logs[:, 1:]).all(axis=0)
     (risk_x, risk_y), (hazard_x, hazard_y) = risks[:, both], logs[:, :-1][:, both] - logs[:, 1:][:, both]
     if not (hazard_x.any() and hazard_y.any()):

@@ -116,6 +116,12 @@ class Left(OneSided):
         limits = self._limits(rng, values.shape, x)
         return Sample(np.where(values <= limits, -np.inf, values), np.maximum(values, limits))
 
+    def detects(self, values: Floats, x: Family) -> Floats:
+        """The chance that a subject's limit lies below each value."""
+        if self.at is None:
+            return moved(x, 1 - (self.fraction or 0)).cdf(values)
+        return 1 - _outlasts(self.at, values)
+
     @property
     def ends(self) -> bool:
         return False

@@ -7,7 +7,7 @@ import numpy as np
 
 from efbench.arrays import Floats
 from efbench.data.law import FollowUp, Law, landmarks
-from efbench.generate.censoring import Observation, Trial
+from efbench.generate.censoring import Left, Observation, Trial
 from efbench.generate.family import Family
 
 _STEPS = 500
@@ -24,6 +24,17 @@ class Censored(FollowUp):
 
     def followed(self, x: Law, y: Law, times: Floats) -> Floats:
         return self._followed(x, times, analysis_date(self, x, y))
+
+    def detecting(self, x: Law, values: Floats) -> Floats:
+        assert isinstance(x, Family)
+        arms = (self.n_x, self.observation.x), (self.n_y, self.observation.y)
+        return np.array(
+            [n * (arm.detects(values, x) if isinstance(arm, Left) else np.ones(values.size)) for n, arm in arms]
+        )
+
+    def fixed_limits(self) -> list[float]:
+        arms = self.observation.x, self.observation.y
+        return [arm.at for arm in arms if isinstance(arm, Left) and isinstance(arm.at, float)]
 
     def events_by(self, x: Law, y: Law, date: float) -> float:
         """The events that both arms together can expect by a date, or by a trial's `end` if that is earlier."""

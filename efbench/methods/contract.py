@@ -64,6 +64,8 @@ class Request:
     sharing: Sharing = Sharing.NONE
     margin: float | None = None
     """The value of the method's estimand under the null; None for no difference."""
+    censoring: Censoring | None = None
+    """What these data sets may hold, where all are to be treated alike. Without it, each is taken as it comes."""
 
     def __getitem__(self, rows: Any) -> "Request":
         return replace(self, seeds=self.seeds[rows])
@@ -176,6 +178,15 @@ class Method(Options):
     @classmethod
     def can_take(cls, censoring: Censoring) -> bool:
         return censoring in cls.takes or (cls.turns and censoring == Censoring.LEFT)
+
+    @classmethod
+    def estimand_on(cls, censoring: Censoring | None) -> Estimand | None:
+        return (cls.turns and censoring == Censoring.LEFT and cls.turned_estimand) or cls.estimand
+
+    @classmethod
+    def estimand_names(cls) -> list[str]:
+        """Of what it estimates on any data."""
+        return [estimand.name for estimand in (cls.estimand, cls.turned_estimand) if estimand]
 
     def check_design(self, n_x: int, n_y: int, continuous: bool, alternative: Alternative) -> None:
         """Refuse, before a study begins, a cell in which every replicate would fail."""

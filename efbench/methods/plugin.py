@@ -2,8 +2,9 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from numbers import Real
-from typing import Any, ClassVar, TypeVar, overload
+from typing import Any, ClassVar, TypeVar, cast, overload
 
 import numpy as np
 from pydantic import create_model
@@ -14,14 +15,20 @@ from efbench.data.arms import TwoArms
 from efbench.data.sample import Censoring, Sample
 from efbench.errors import InputError, unknown
 from efbench.estimands.contract import estimand_called
+from efbench.estimands.contrasts import MeanDifference, MedianDifference
+from efbench.estimands.hazard_ratio import HazardRatio, ReverseHazardRatio
+from efbench.estimands.precedence import PRECEDENCE
 from efbench.methods.built_in import built_in_class
 from efbench.methods.contract import Alternative, Method, Request, Results
+from efbench.methods.right_censored import RightCensoredTest
 from efbench.plugins import Plugin, register
 from efbench.plugins.guard import announce, calls_plugin
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _TAKES = {"complete": Censoring.NONE, "right": Censoring.RIGHT, "left": Censoring.LEFT, "any": Censoring.ANY}
+_SURVIVE_TURNING = (PRECEDENCE, MeanDifference(), MedianDifference(), HazardRatio())
+"""Any other estimand rests on a time or an origin, which the turned axis does not keep."""
 _SUPPLIED = ("alternative", "rng")
 _KEYS = ("pvalue", "statistic", "estimate", "interval")
 
@@ -119,15 +126,47 @@ class PluginMethod(Method):
         return _rebuild, (self.plugin, self.revision, self.model_dump(exclude_unset=True))
 
 
+class TurningPlugin(RightCensoredTest, PluginMethod):
+    """A plug-in for right-censored data whose results keep their meaning on the axis turned round."""
+
+    def evaluate_right(self, arms: TwoArms, request: Request) -> Results:
+        return PluginMethod.evaluate(self, arms, request)
+
+    def evaluate_left(self, arms: TwoArms, request: Request) -> Results:
+        margin = self.number("margin")
+        turned = self.changed({"margin": 1 / margin}) if self.turned_estimand and margin else self
+        results = RightCensoredTest.evaluate_left(turned, arms, request)
+        if self.estimand is None:  # Nothing says what its estimate would then mean.
+            results.estimate[:] = results.lower[:] = results.upper[:] = np.nan
+        return results
+
+    def turned_arms(self, arms: TwoArms) -> TwoArms:
+        """As positive times, which survival libraries expect: each value's distance from a point above them all."""
+        turned = super().turned_arms(arms)
+        values, exact = turned.pooled.lower, turned.pooled.exact
+        reach = np.abs(values).max(axis=1, keepdims=True)
+        times = values + np.where(reach > 0, 2 * reach, 1)
+        limits = np.roll(arms.pooled.upper, arms.y.n, axis=1)
+        for row, own in enumerate(times):  # Rounding in that sum must not tie `≤5` with a detected 5.
+            at_detected = ~exact[row] & np.isin(limits[row], limits[row, exact[row]])
+            own[at_detected] = np.nextafter(own[at_detected], 0)
+        both = Sample.right_censored(times, exact)
+        return replace(turned, x=both[:, : turned.x.n], y=both[:, turned.x.n :])
+
+
 def plugin_class(plugin: Plugin, revision: str | None = None) -> type[Method]:
-    summary = inspect.getdoc(plugin.function) or "A plug-in."
-    made = create_model("PluginMethod", __base__=PluginMethod, __doc__=summary, **_options(plugin.function))
+    summary, options = inspect.getdoc(plugin.function) or "A plug-in.", _options(plugin.function)
+    takes = _TAKES[plugin.settings["takes"]]
+    estimand = estimand_called(plugin.settings["estimand"]) if plugin.settings["estimand"] else None
+    turns = takes == Censoring.RIGHT and (estimand in _SURVIVE_TURNING if estimand else "margin" not in options)
+    base: type[PluginMethod] = TurningPlugin if turns else PluginMethod
+    made: Any = create_model("PluginMethod", __base__=base, __doc__=summary, **options)
     made.plugin, made.name, made.revision = plugin, plugin.name, revision or plugin.revision
-    made.takes = _TAKES[plugin.settings["takes"]]
-    made.estimand = estimand_called(plugin.settings["estimand"]) if plugin.settings["estimand"] else None
+    made.takes, made.estimand = takes, estimand
+    made.turned_estimand = ReverseHazardRatio() if turns and estimand == HazardRatio() else None
     made.wanted = tuple(parameter.name for parameter in _keywords(plugin.function))
     made.takes_margin = "margin" in made.wanted
-    return made
+    return cast(type[Method], made)
 
 
 def _rebuild(plugin: Plugin, revision: str, options: dict[str, Any]) -> Method:

@@ -29,14 +29,14 @@ def make_method(name: str, /, **options: Any) -> Method:
 
 def check_margin(method: Method, estimand: Estimand | None, built_into: bool = False) -> None:
     """Refuse a method that cannot test a margin for `estimand`, unless the margin is `built_into` it."""
-    other = method.estimand if estimand and method.estimand and method.estimand.name != estimand.name else None
+    other = method.estimand if estimand and estimand.name not in method.estimand_names() else None
     if other or not (method.takes_margin or built_into):
         cause = f"it estimates the {other.label}" if other else "it tests only for no difference"
         classes = {name: method_class(name) for name in method_names()}
         able = [
             name
             for name, kind in classes.items()
-            if kind.takes_margin and kind.estimand and (estimand is None or kind.estimand.name == estimand.name)
+            if kind.takes_margin and kind.estimand and (estimand is None or estimand.name in kind.estimand_names())
         ]
         others = f"these can: {', '.join(able)}" if able else "a plug-in with a `margin` parameter can"
         what = f" for the {estimand.label}" if estimand else ""

@@ -11,9 +11,11 @@ from scipy.stats import rankdata
 import efbench
 from efbench.data.arms import TwoArms
 from efbench.data.limits import just_below
-from efbench.data.resolution import default_floors
+from efbench.data.resolution import Resolutions, default_floors
 from efbench.data.sample import Sample
 from efbench.errors import InputError
+from efbench.estimands.hazard_ratio import ReverseHazardRatio
+from efbench.generate.families.continuous import Normal
 from efbench.io.rows import locate
 from efbench.methods.contract import Request
 from efbench.methods.dispatch import run_method
@@ -132,14 +134,84 @@ def test_the_floor_does_not_tie_a_repeated_detected_value_with_those_below():
     assert default_floors(TwoArms(arm, at_most)[None])[0] == 5
 
 
-def test_a_study_takes_left_censoring_only_where_it_knows_the_truth(tmp_path):
+def test_a_study_takes_left_censoring(tmp_path):
     scenario = {"n": 30, "x": {"family": "lognormal"}, "y": {"scale": 2}, "censoring": {"type": "left", "at": 1}}
     study = {"reps": 400, "scenarios": [scenario], "methods": ["peto", "km-precedence"]}
     summary = efbench.run_study(study, out=tmp_path / "a", jobs=1, report=False).summary.query("not is_null")
     assert (summary.rejection_rate > 0.5).all()
     assert abs(summary.set_index("method").bias["km-precedence"]) < 0.015
-    with pytest.raises(InputError, match="not in a study"):
-        efbench.run_study(study | {"methods": ["cox"]}, out=tmp_path / "b", report=False)
+
+
+LOGNORMAL = {
+    "n": {"x": 300, "y": 500},
+    "x": {"family": "lognormal"},
+    "y": {"family": "lognormal", "meanlog": 0.3, "sdlog": 1.4},
+}
+LIMITS = [
+    {"type": "left", "at": 0.6},
+    {"type": "left", "fraction": 0.4},
+    {"x": {"type": "left", "at": {"family": "exponential"}}},
+]
+
+
+def simulated(folder, scenario, methods, **keys):
+    study = {"reps": 1000, "scenarios": [scenario], "methods": methods} | keys
+    return efbench.run_study(study, out=folder, jobs=1, report=False, progress=False)
+
+
+@pytest.mark.parametrize("censoring", LIMITS)
+def test_turned_estimates_have_their_truth_in_a_study(tmp_path, censoring):
+    methods = ["cox", "rmst"]
+    results = simulated(tmp_path, LOGNORMAL | {"censoring": censoring}, methods)
+    assert [method.estimand for method in results.plan.methods] == [
+        "reverse hazard ratio",
+        "restricted mean difference",
+    ]
+    rows = results.summary.query("not is_null")
+    assert (rows.bias.abs() < 4 * rows.bias_mcse).all()
+
+
+def test_turned_intervals_cover_their_truth(tmp_path):
+    scenario = {"n": 150, "x": {"family": "normal"}, "y": {"shift": 0.5}, "censoring": LIMITS[1]}
+    coverage = simulated(tmp_path, scenario, ["cox", "rmst"], reps=4000).summary.coverage
+    assert coverage.to_numpy() == pytest.approx(0.95, abs=4 * np.sqrt(0.05 * 0.95 / 4000))
+
+
+def test_the_larger_of_two_values_has_twice_the_reverse_hazard():
+    class LargerOfTwo(Normal):
+        def _cdf(self, t):
+            return super()._cdf(t) ** 2
+
+    x, y = Normal(family="normal"), LargerOfTwo(family="normal")
+    resolutions = Resolutions(np.array([np.nan, 0.5]), np.full(2, np.nan), {})
+    assert ReverseHazardRatio().truth(x, y, resolutions) == pytest.approx([2, 2])
+
+
+def test_a_replicate_with_nothing_below_its_limit_is_turned_too(tmp_path):
+    scenario = {"n": 20, "x": {"family": "lognormal"}, "y": {"scale": 5}, "censoring": {"type": "left", "at": 0.1}}
+    rows = simulated(tmp_path, scenario, ["cox"], reps=100).replicates.query("not is_null")
+    assert 0 < (rows.censored_x + rows.censored_y == 0).mean() < 1
+    assert (rows.estimate.dropna() > 1).all()
+
+
+def test_a_margin_under_left_censoring_is_for_the_reverse_hazard_ratio(tmp_path):
+    scenario = {"n": 150, "x": {"family": "lognormal"}, "y": {"scale": 2}, "censoring": LIMITS[0]}
+    question = {"margin": 1.3, "alternative": "less", "reps": 4000}
+    summary = simulated(tmp_path, scenario, ["cox"], estimand="reverse-hazard-ratio", **question).summary
+    assert summary.rejection_rate[summary.is_null].item() == pytest.approx(0.05, abs=4 * np.sqrt(0.05 * 0.95 / 4000))
+    with pytest.raises(InputError, match="give `estimand: reverse-hazard-ratio`"):
+        simulated(tmp_path, scenario, ["cox"], estimand="hazard-ratio", **question)
+    with pytest.raises(InputError, match="run them as two studies"):
+        simulated(tmp_path, scenario | {"censoring": ["none", LIMITS[0]]}, ["cox"])
+
+
+def test_a_screen_with_non_detects_has_one_estimand():
+    x, y = np.random.default_rng(7).lognormal([[0], [1]], 1, (2, 40))
+    below = [Sample(np.where(arm < 0.5, -np.inf, arm), np.maximum(arm, 0.5)) for arm in (x, y)]
+    features, options = {"complete": (x, y), "limited": below}, {"jobs": 1, "calibration": "none"}
+    assert (efbench.screen(features, "cox", **options).estimate > 1).all()
+    with pytest.raises(InputError, match="screen them apart"):
+        efbench.screen(features | {"times": (Sample.right_censored(x, x < 2), y)}, "cox", **options)
 
 
 @pytest.mark.parametrize(

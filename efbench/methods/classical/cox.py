@@ -1,6 +1,5 @@
 """Cox regression on the arm."""
 
-from dataclasses import replace
 from math import log
 
 import numpy as np
@@ -9,25 +8,13 @@ from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
 from efbench.data.risk import empty_table, sorted_keys
 from efbench.data.strata import by_stratum
-from efbench.estimands.contract import Estimand
-from efbench.estimands.hazard_ratio import HazardRatio
+from efbench.estimands.hazard_ratio import HazardRatio, ReverseHazardRatio
 from efbench.kernels.cox import CoxFits, append_tables, fit_cox, fit_tables
 from efbench.kernels.tally import TABLE_ROWS
 from efbench.methods.asymptotic import normal_pvalue, standardised, wald_interval
 from efbench.methods.classical.logrank import LogRank
 from efbench.methods.contract import Request, Results, Status
 from efbench.methods.horizons import horizons_of
-
-
-class ReverseHazardRatio(Estimand):
-    """The reverse hazard at a value is its chance, given that the truth lies no higher. Larger values raise it."""
-
-    name, label = "reverse-hazard-ratio", "reverse hazard ratio"
-    wording = "the reverse hazard of {y} over that of {x}"
-    claim = "{larger} has a higher average reverse hazard than {smaller}, which points to larger values"
-    null = 1.0
-    bounds = (0, np.inf)
-    has_units = False
 
 
 class Cox(LogRank):
@@ -53,12 +40,6 @@ class Cox(LogRank):
         results.pvalue[informative] = normal_pvalue(results.statistic[informative], request.alternative)
         results.estimate[fitted] = np.exp(coefficient)
         results.lower[fitted], results.upper[fitted] = np.exp(wald_interval(coefficient, variance, self.level))
-        return results
-
-    def evaluate_left(self, arms: TwoArms, request: Request) -> Results:
-        # The turned arms have changed places, so their ratio is that of X to Y.
-        results = super().evaluate_left(arms, replace(request, margin=request.margin and 1 / request.margin))
-        results.estimate, results.lower, results.upper = 1 / results.estimate, 1 / results.upper, 1 / results.lower
         return results
 
 

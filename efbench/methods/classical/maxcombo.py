@@ -11,7 +11,7 @@ from efbench.methods.asymptotic import mark_uninformative, standardised
 from efbench.methods.classical.logrank import HazardTest, Powers, logrank_scores
 from efbench.methods.contract import Alternative, Request, Results, directed
 from efbench.methods.horizons import horizons_of, stated
-from efbench.methods.right_censored import turned_arms
+from efbench.methods.right_censored import rows_to_turn
 
 # The first weight is the sum of the next two, so the four scores span three dimensions.
 _WEIGHTS: list[Powers] = [(0, 0, 0), (0, 0, 1), (0, 1, 0), (0, 1, 1)]
@@ -31,7 +31,9 @@ class MaxCombo(HazardTest):
         return results
 
     def batch_statistics(self, arms: TwoArms, request: Request) -> Floats:
-        arms = turned_arms(arms) if arms.left_censored.all() else arms  # The rows are orders of one data set.
+        arms = (
+            self.turned_arms(arms) if rows_to_turn(arms, request).all() else arms
+        )  # The rows are orders of one data set.
         return _strongest(arms, horizons_of(self.horizon, arms), request.alternative)[0]
 
 

@@ -162,7 +162,7 @@ def run_span(workload: Workload, span: Span, arms: TwoArms, errors: Errors) -> S
     design, method = workload.designs[span.cell], workload.methods[key]
     seeds = method_seeds(span.cell, key, span.start, span.stop)
     sharing = Sharing.ONE_EACH if design.continuous else Sharing.NONE
-    request = Request(workload.alternative, seeds, workload.alpha, sharing, workload.hypothesis.margin)
+    request = Request(workload.alternative, seeds, workload.alpha, sharing, workload.hypothesis.margin, design.kinds)
     began = perf_counter()
     if errors:
         results = Results.of(len(seeds))
@@ -178,7 +178,7 @@ def run_span(workload: Workload, span: Span, arms: TwoArms, errors: Errors) -> S
     timing = (len(seeds), seconds) if kind in _warm else (0, 0.0)
     _warm.add(kind)
     columns = columns_of(results)
-    if aim := aim_of(method, workload.hypothesis):
+    if aim := aim_of(method, workload.hypothesis, design.kinds):
         columns["truth"] = design.truth(aim, results.resolutions)
     pooled = bool((results.rule == Rule.POOLED).any())
     segment = Segment(

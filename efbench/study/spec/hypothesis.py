@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from efbench.data.sample import Censoring
 from efbench.errors import InputError
 from efbench.estimands.contract import ESTIMANDS, Estimand
 from efbench.estimands.hypothesis import Hypothesis, checked_margin
@@ -25,7 +26,7 @@ def read_hypothesis(study: Document, spec: StudySpec) -> Hypothesis:
 def supplied_options(kind: type[Method], hypothesis: Hypothesis) -> dict[str, float]:
     """The options that a method gets from the hypothesis, unless the study gives it its own."""
     fields, supplied = kind.model_fields, {}
-    if kind.estimand is not None and kind.estimand.name != hypothesis.name:
+    if kind.estimand is not None and hypothesis.name not in kind.estimand_names():
         return {}
     if "horizon" in fields and hypothesis.horizon is not None and (kind.estimand or issubclass(kind, PluginMethod)):
         supplied["horizon"] = hypothesis.horizon
@@ -64,9 +65,25 @@ def check_tests(method: Method, hypothesis: Hypothesis) -> None:
         )
 
 
-def aim_of(method: Method, hypothesis: Hypothesis) -> Estimand | None:
+def estimand_among(method: Method, kinds: set[Censoring], hypothesis: Hypothesis) -> Estimand | None:
+    """What the method estimates in a study whose cells have these kinds of censoring. It must be one thing."""
+    estimand, *others = {method.estimand_on(own) for own in kinds}
+    if others and method.estimand and method.turned_estimand:
+        raise InputError(
+            f"{method.name} would estimate the {method.turned_estimand.label} in the left-censored cells and the "
+            f"{method.estimand.label} in the others; run them as two studies"
+        )
+    if hypothesis.margin is not None and estimand and estimand.name != hypothesis.name:
+        raise InputError(
+            f"on these data {method.name} estimates the {estimand.label}, so it cannot test a margin for the "
+            f"{hypothesis.estimand.label}; give `estimand: {estimand.name}`"
+        )
+    return estimand
+
+
+def aim_of(method: Method, hypothesis: Hypothesis, censoring: Censoring | None = None) -> Estimand | None:
     """What the method's estimates are judged against. A plug-in's results do not state their horizon, so this does."""
-    estimand = method.estimand
+    estimand = method.estimand_on(censoring)
     if estimand is None or not (isinstance(method, PluginMethod) and estimand.takes_horizon):
         return estimand
     own = method.number("horizon")

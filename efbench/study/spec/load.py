@@ -15,9 +15,9 @@ from pydantic import TypeAdapter
 
 from efbench.arrays import Floats
 from efbench.data.law import Law
-from efbench.data.sample import Censoring
 from efbench.errors import InputError, unknown
-from efbench.estimands.hypothesis import Hypothesis
+from efbench.estimands.contract import Estimand
+from efbench.estimands.hypothesis import Hypothesis, stated_value
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.generate.design import Design, TwoLaws
 from efbench.generate.family import Family
@@ -32,7 +32,7 @@ from efbench.study.plan import Cell, MethodPlan, Outline, Plan, ScenarioPlan, re
 from efbench.study.spec import grid
 from efbench.study.spec.bundled import find_study
 from efbench.study.spec.fields import MAX_CELLS, MAX_REPS, Precision, StudySpec
-from efbench.study.spec.hypothesis import check_tests, read_hypothesis, with_horizon_of
+from efbench.study.spec.hypothesis import check_tests, estimand_among, read_hypothesis, with_horizon_of
 from efbench.study.spec.keys import cell_key, method_key
 from efbench.study.spec.method_list import ListedMethod, read_methods
 from efbench.study.spec.nulls import Boundary
@@ -107,7 +107,11 @@ def resolve(document: Document, reps: int | None = None, smooth: bool = False) -
         points = list(scenario.points(Boundary(hypothesis, spec.alternative), smooth))
         _check_methods(entries, scenario, points, document, spec.alternative)
         builder.add(scenario.name, points)
-    methods = [_method_plan(entry, method_key(entry.method, spec.alternative, alpha, hypothesis)) for entry in entries]
+    methods, kinds = [], {design.kinds for design in builder.designs.values()}
+    for entry in entries:
+        with document.blame(entry.place):
+            estimand = estimand_among(entry.method, kinds, hypothesis)
+        methods.append(_method_plan(entry, method_key(entry.method, spec.alternative, alpha, hypothesis), estimand))
     plan = Plan(
         name=spec.name or readable(document.path.stem),
         description=spec.description,
@@ -172,12 +176,6 @@ def _describe(scenario: Scenario, study: Document) -> ScenarioPlan:
     return ScenarioPlan(scenario.name, scenario.spec.description, scenario.axes(), *file)
 
 
-def _check_truth_is_known(method: Method, kinds: Censoring) -> None:
-    """A study has no true value for a reverse hazard ratio, or for a mean that is restricted from below."""
-    if method.turns and kinds == Censoring.LEFT and method.estimand not in (None, PRECEDENCE):
-        raise InputError(f"{method.name} takes left-censored data in `compare` and `screen`, but not in a study")
-
-
 def _check_methods(
     entries: list[ListedMethod], scenario: Scenario, points: list[Point], study: Document, side: Alternative
 ) -> None:
@@ -186,7 +184,6 @@ def _check_methods(
         for entry in entries:
             try:
                 check_takes(entry.method, kinds)
-                _check_truth_is_known(entry.method, kinds)
                 entry.method.check_design(n_x, n_y, continuous, side)
             except InputError as error:
                 raise study.error(entry.place, f"in the scenario {scenario.name!r}, {error}") from None
@@ -196,8 +193,11 @@ def first_line(documented: object) -> str:
     return (inspect.getdoc(documented) or "").partition("\n")[0]
 
 
-def _method_plan(entry: ListedMethod, key: str) -> MethodPlan:
+def _method_plan(entry: ListedMethod, key: str, estimand: Estimand | None) -> MethodPlan:
     method = entry.method
+    own_null = method.null_in_words("two-sided", method.number("horizon"), method.number("margin"))
+    if estimand and estimand != method.estimand:
+        own_null = stated_value(estimand, estimand.null, "two-sided")
     return MethodPlan(
         key=key,
         label=entry.label,
@@ -205,11 +205,11 @@ def _method_plan(entry: ListedMethod, key: str) -> MethodPlan:
         description=first_line(method),
         options=entry.options,
         settings=method.model_dump(mode="json"),
-        estimand=method.estimand.label if method.estimand else None,
+        estimand=estimand.label if estimand else None,
         level=method.level,
         permutation_only=method.permutation_only,
         revision=method.revision,
-        own_null=method.null_in_words("two-sided", method.number("horizon"), method.number("margin")),
+        own_null=own_null,
         takes_margin=method.takes_margin,
         judged_as_estimator=method.estimand is not None,
     )
