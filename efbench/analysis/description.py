@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import bdtr, bdtrc, ndtri
 
 from efbench.arrays import Floats
 from efbench.data.limits import turned
@@ -126,20 +126,29 @@ def _by_npmle(sample: Sample, level: float) -> Description:
     ends = np.concatenate([sample.lower, sample.upper])
     known = float(ends[np.isfinite(ends)].min()), float(ends[np.isfinite(ends)].max())
     known = (right if left == -np.inf else known[0], left if right == np.inf else known[1])
-    if (count := min(_RESAMPLES, _RESAMPLED_VALUES // sample.n)) < _FEWEST_RESAMPLES:
+    count, tail = min(_RESAMPLES, _RESAMPLED_VALUES // sample.n), _bootstrap_tail(sample.n, level)
+    if count < _FEWEST_RESAMPLES or tail is None:
         return Description(float(left / 2 + right / 2), None, level, known)
     # Sorted, so that the interval does not depend on the order of the rows.
     ordered = sample[np.lexsort((sample.upper, sample.lower))]
-    lefts, rights = _npmle_medians(ordered[np.random.default_rng(0).integers(sample.n, size=(count, sample.n))])
-    lower, upper = (
-        np.quantile(lefts, (1 - level) / 2, method="lower"),
-        np.quantile(rights, (1 + level) / 2, method="higher"),
-    )
+    resamples = ordered[np.random.default_rng(0).integers(sample.n, size=(count, sample.n))]
+    lefts, rights = _npmle_medians(resamples, whole_stretch=True)
+    lower, upper = np.quantile(lefts, tail, method="lower"), np.quantile(rights, 1 - tail, method="higher")
     return Description(float(left / 2 + right / 2), (float(min(lower, left)), float(max(upper, right))), level, known)
 
 
-def _npmle_medians(batch: Sample) -> Floats:
-    """Two rows: the left and the right end of the bin in which each NPMLE reaches ½."""
+def _bootstrap_tail(n: int, level: float) -> float | None:
+    """The share of resampled medians to cut from each end, so that exact values would get the sign test's interval.
+
+    The plain share would cover as little as 88% for a level of 95%. None if even the whole range is too short.
+    """
+    rank = np.count_nonzero(bdtr(np.arange(n), n, 0.5) <= (1 - level) / 2)
+    return float(bdtrc((n - 1) // 2, n, (rank - 0.5) / n)) if rank else None
+
+
+def _npmle_medians(batch: Sample, whole_stretch: bool = False) -> Floats:
+    """Two rows: the left and the right end of the bin in which each NPMLE reaches ½, or of all its stay there."""
     fits = npmle_rows(batch)
-    rows, bins = np.arange(len(fits.bins)), (fits.cdf[:, 1:] >= 0.5 - _HALF_WITHIN).argmax(axis=1)
-    return np.array([fits.left[rows, bins], fits.right[rows, bins]])
+    reaches, passes = ((fits.cdf[:, 1:] >= 0.5 + slack).argmax(axis=1) for slack in (-_HALF_WITHIN, _HALF_WITHIN))
+    rows = np.arange(len(fits.bins))
+    return np.array([fits.left[rows, reaches], fits.right[rows, passes if whole_stretch else reaches]])

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 import efbench
-from efbench.data.sample import Sample
+from efbench.analysis.description import described
+from efbench.data.sample import Censoring, Sample
 from tests.cli.test_files_as_held import FILES
 
 INF, Z = np.inf, 1.959963985
@@ -40,13 +42,61 @@ def test_complete_data_have_their_plain_median_and_mean(values, horizon):
     )
 
 
-def test_the_interval_of_the_npmle_covers_the_median():
-    rng, covered, widths = np.random.default_rng(1), [], []
-    for _ in range(40):
-        times, phase = rng.exponential(1 / np.log(2), 60), rng.random(60)
-        last_visit = (np.floor(2 * times - phase) + phase) / 2
-        lower, upper = efbench.describe(Sample(np.maximum(last_visit, 0), last_visit + 0.5)).median_interval
-        covered, widths = [*covered, lower <= 1 <= upper], [*widths, upper - lower]
-    # Under 34 of 40 has a chance of 0.3%. Exact times would give a width of 0.73.
-    assert sum(covered) >= 34
-    assert np.mean(widths) < 1.2
+def staggered_visits(times, rng):
+    phase = rng.random(times.size)
+    last = (np.floor(2 * times - phase) + phase) / 2
+    return Sample(np.maximum(last, 0), last + 0.5)
+
+
+def shared_visits(times, rng):
+    last = np.floor(times / 0.35) * 0.35
+    return Sample(np.minimum(last, 2.1), np.where(times > 2.1, INF, last + 0.35))
+
+
+def one_inspection(times, rng):
+    at = rng.uniform(0, 3, times.size)
+    return Sample(np.where(times <= at, -INF, at), np.where(times <= at, at, INF))
+
+
+def two_limits(times, rng):
+    return Sample(
+        np.where(times < 0.3, -INF, np.minimum(times, 2.5)), np.where(times > 2.5, INF, np.maximum(times, 0.3))
+    )
+
+
+def npmle_intervals(observe, n, count, level=0.95):
+    """Whether they cover a median of 1 as often as 95% intervals must, to four errors; and their median width."""
+    rng = np.random.default_rng(1)
+    samples = (observe(rng.exponential(1 / np.log(2), n), rng) for _ in range(count))
+    lower, upper = np.array([described(sample, Censoring.ANY, None, level).median_interval for sample in samples]).T
+    coverage = np.mean((lower <= 1) & (upper >= 1))
+    return coverage > 0.95 - 4 * np.sqrt(0.05 * 0.95 / count), np.median(upper - lower)
+
+
+def test_the_interval_of_the_npmle_covers_the_median_and_a_narrower_one_is_caught():
+    covers, width = npmle_intervals(staggered_visits, 20, 500)
+    assert covers
+    assert width < 1.5 * 2 * Z / np.log(2) / np.sqrt(20)  # half as wide again as exact times would make it
+    assert not npmle_intervals(staggered_visits, 20, 500, level=0.7)[0]
+
+
+@pytest.mark.validation
+@pytest.mark.parametrize("n", [8, 13, 25, 80])
+@pytest.mark.parametrize("observe", [staggered_visits, shared_visits, one_inspection, two_limits])
+def test_the_interval_of_the_npmle_covers_the_median(observe, n):
+    # A true coverage of 0.92 fails 19 times in 20.
+    assert npmle_intervals(observe, n, 2000)[0]
+
+
+@pytest.mark.parametrize("n", [7, 8, 13, 20])
+def test_exact_values_get_the_sign_tests_interval_from_the_bootstrap(n):
+    values = np.arange(n, dtype=float)
+    expected = stats.quantile_test(values).confidence_interval()
+    assert described(Sample(values, values), Censoring.ANY, None, 0.95).median_interval == tuple(expected)
+
+
+def test_too_few_observations_have_no_bootstrap_interval():
+    # Even the whole range of five misses the median one time in 16.
+    lower = np.arange(6.0)
+    assert efbench.describe(Sample(lower[:5], lower[:5] + 0.5)).median_interval is None
+    assert efbench.describe(Sample(lower, lower + 0.5)).median_interval is not None
