@@ -13,6 +13,7 @@ from efbench.arrays import Floats
 from efbench.data.law import Law, landmarks
 from efbench.data.rounding import snapped
 from efbench.data.sample import Sample
+from efbench.io.document import GivenFrame
 from efbench.spelling import called_from
 from efbench.words import notify
 
@@ -121,24 +122,22 @@ def breaks_ties(x: Law, scale: float, shift: float) -> bool:
     return bool(jump(atoms) @ (among & (jump(moved) <= 1e-9)) > jump(atoms) @ among / 2)
 
 
-def read_pilot(folder: str | Path, file: str, **columns: Any) -> Pilot:
+def read_pilot(source: Path | GivenFrame, **columns: Any) -> Pilot:
     """`columns` are the keywords of `read_sample`."""
-    path = Path(folder, file)
-    if not path.is_file():
-        raise ValueError(f"there is no pilot file {path}")
-    return _read(path.read_bytes(), path, json.dumps(columns))
+    return _read(source.read_bytes() if isinstance(source, Path) else b"", source, json.dumps(columns))
 
 
 @lru_cache(maxsize=8)
-def _read(content: bytes, path: Path, columns: str) -> Pilot:
+def _read(content: bytes, source: Path | GivenFrame, columns: str) -> Pilot:
     """`content` is here for the cache: a grid may name one file many times, and the file may change.
 
     `columns` are JSON, since a list cannot be hashed.
     """
     from efbench.io.arms import read_sample
 
+    place, table = (source, source) if isinstance(source, Path) else ("the pilot", source.data)
     with called_from("study"):
-        sample, remarks = read_sample(path, **json.loads(columns))
+        sample, remarks = read_sample(table, **json.loads(columns))
     lower, upper = snapped(np.stack([sample.lower, sample.upper])) + 0.0
     order = np.lexsort((upper, lower))
     if sample.censoring:
@@ -149,5 +148,5 @@ def _read(content: bytes, path: Path, columns: str) -> Pilot:
     else:
         pilot = Pilot(lower[order].tobytes())
     for remark in remarks:
-        notify(f"{path}: {remark}")
+        notify(f"{place}: {remark}")
     return pilot

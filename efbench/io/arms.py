@@ -17,7 +17,14 @@ from efbench.io.outcomes import Outcome
 from efbench.io.reading import Reading, as_texts
 from efbench.io.selection import select
 from efbench.io.source import Source, read_table
-from efbench.io.subjects import check_subjects, note_unused, read_strata, rows_of_subjects, subject_gaps
+from efbench.io.subjects import (
+    check_one_measure,
+    check_subjects,
+    note_unused,
+    read_strata,
+    rows_of_subjects,
+    subject_gaps,
+)
 from efbench.io.table import LeftOut, Table, without_gaps
 from efbench.spelling import option
 
@@ -135,6 +142,7 @@ def _column_per_arm(
     x, y = str(x), str(y)
     table = _table_of(file, [y, *Outcome(value=x).columns(reading), *covariates], reading, ragged=True)
     labels = table.column(x).name, table.column(y).name
+    check_one_measure(table, [x, y, *covariates, *reading.subject_columns])
     table, name, in_y = stacked(table.column(x), table.column(y))
     # Here a row is no subject: it holds one of each arm.
     return replace(table, reading=replace(reading, independent=True)), Outcome(value=name), labels, in_y
@@ -149,5 +157,6 @@ def _observations(
     sample, gaps = outcome.read(table)
     gaps |= {f"with no {column.name!r}": is_absent(column) for column in map(table.column, covariates)}
     table, kept = without_gaps(table, gaps | subject_gaps(table))
+    check_one_measure(table, used)
     note_unused(table, used, censored=bool(sample[kept].censoring) or table.reading.nondetect is not None)
     return table, sample[kept], in_y[kept]

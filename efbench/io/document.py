@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 from pydantic import TypeAdapter, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
@@ -32,6 +33,33 @@ _KINDS = {"str", "int", "float", "bool", "null", "timestamp", "value", "merge", 
 
 Place = tuple[str | int, ...]
 T = TypeVar("T")
+_FRAME_NAME = "<DataFrame {}>"
+
+
+@dataclass(frozen=True, eq=False)
+class GivenFrame:
+    """A DataFrame in place of a file. Unlike the DataFrame, it can be a key of a cache."""
+
+    data: Any
+
+
+@dataclass(frozen=True)
+class Files:
+    """Where the files are that a document names."""
+
+    folder: Path = Path()
+    frames: dict[str, GivenFrame] = field(default_factory=dict)
+
+    def find(self, name: str, kind: str) -> Path | GivenFrame:
+        if name in self.frames:
+            return self.frames[name]
+        if re.fullmatch(_FRAME_NAME.format(r"\d+"), name):
+            raise InputError(
+                f"the {kind} was a DataFrame, and results keep no copy of one; give the study a saved file"
+            )
+        if not (path := self.folder / name).is_file():
+            raise InputError(f"there is no {kind} {path}")
+        return path
 
 
 def read_text(path: Path) -> str:
@@ -51,6 +79,28 @@ class Document:
     text: str
     root: Node
     value: Any
+    frames: dict[str, GivenFrame] = field(default_factory=dict)
+    """By the name that stands for each in the text."""
+
+    @classmethod
+    def of(cls, path: Path, values: Mapping[str, Any]) -> "Document":
+        """From Python's values, through JSON, which is YAML."""
+        from pandas import DataFrame
+
+        frames: dict[str, GivenFrame] = {}
+
+        def as_json(value: Any) -> Any:
+            if isinstance(value, DataFrame):
+                frames[name := _FRAME_NAME.format(len(frames) + 1)] = GivenFrame(value)
+                return name
+            return np.asarray(value).tolist() if isinstance(value, np.ndarray | np.generic | range) else str(value)
+
+        text = json.dumps(dict(values), indent=1, ensure_ascii=False, default=as_json)
+        return replace(cls.parse(path, text), frames=frames)
+
+    @property
+    def files(self) -> Files:
+        return Files(self.path.parent, self.frames)
 
     @classmethod
     def parse(cls, path: Path, text: str) -> "Document":
@@ -85,7 +135,7 @@ class Document:
 
     def validate(self, adapter: TypeAdapter[T], value: Any, place: Place = ()) -> T:
         try:
-            return adapter.validate_python(value, context={"folder": self.path.parent})
+            return adapter.validate_python(value, context={"files": self.files})
         except ValidationError as invalid:
             error = invalid.errors()[0]
         inner, context = _written_part(value, error["loc"]), error.get("ctx", {})

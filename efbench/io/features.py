@@ -19,7 +19,14 @@ from efbench.io.outcomes import limit_columns, measured, read_limits
 from efbench.io.reading import Reading, as_texts
 from efbench.io.selection import select
 from efbench.io.source import Source
-from efbench.io.subjects import check_subjects, note_unused, read_strata, rows_of_subjects, subject_gaps
+from efbench.io.subjects import (
+    check_one_measure,
+    check_subjects,
+    note_unused,
+    read_strata,
+    rows_of_subjects,
+    subject_gaps,
+)
 from efbench.io.table import Column, LeftOut, Table, without_gaps
 from efbench.io.vocabulary import SUBJECT_NAME, fold, is_named
 
@@ -98,6 +105,7 @@ def read_features(
             skipped[name] = "it holds words or nothing"
     if not features:
         raise InputError(f"{table.place}: no chosen {table.nouns[1]} holds numbers")
+    check_one_measure(table, used)
     note_unused(table, used, censored=True)
     return Features(features, labels, skipped, table.left_out, table.notes + reader.remarks())
 

@@ -51,20 +51,12 @@ def from_dataframe(data: Any) -> Frame:
 
 def from_package(path: Path, encoding: str | None) -> Frame:
     """Rows go by their observation number. SAS keeps its value labels in a catalogue, which is read if it is near."""
-    import pyreadstat
-
     reader, kind = PACKAGE_FILES[path.suffix.lower()]
-    encoded: dict[str, Any] = {"encoding": encoding} if encoding and reader != "read_por" else {}
-    try:
-        data, about = getattr(pyreadstat, reader)(path, **encoded)
-        sets = about.value_labels
-        catalogues = [path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")] if "SAS" in kind else []
-        if catalogue := next(filter(Path.is_file, catalogues), None):
-            sets = pyreadstat.read_sas7bcat(catalogue, **encoded)[1].value_labels
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
-        about_text = isinstance(error, UnicodeError) or "encoding" in str(error)
-        hint = f"; name its encoding, as in {option('encoding', 'cp1252')}" if about_text else ""
-        raise InputError(f"{path} cannot be read as {kind}: {error}{hint}") from None
+    data, about = _read_package(path, reader, kind, encoding)
+    sets = about.value_labels
+    catalogues = [path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")] if "SAS" in kind else []
+    if catalogue := next(filter(Path.is_file, catalogues), None):
+        sets = _read_package(catalogue, "read_sas7bcat", "a SAS catalogue", encoding)[1].value_labels
     labels = {
         tidy(column): {as_text(code): str(label) for code, label in sets[name].items()}
         for column, format_name in about.variable_to_label.items()
@@ -72,6 +64,17 @@ def from_package(path: Path, encoding: str | None) -> Frame:
     }
     header, rows = [tidy(name) for name in data.columns], np.arange(1, len(data) + 1)
     return Frame(str(path), header, rows, lambda position: _texts(data.iloc[:, position]), labels)
+
+
+def _read_package(path: Path, reader: str, kind: str, encoding: str | None) -> Any:
+    import pyreadstat
+
+    try:
+        return getattr(pyreadstat, reader)(path, **{"encoding": encoding} if encoding and reader != "read_por" else {})
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
+        about_text = isinstance(error, UnicodeError) or "encoding" in str(error)
+        hint = f"; name its encoding, as in {option('encoding', 'cp1252')}" if about_text else ""
+        raise InputError(f"{path} cannot be read as {kind}: {error}{hint}") from None
 
 
 def _texts(column: Any) -> list[str]:

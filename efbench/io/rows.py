@@ -17,7 +17,7 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 # Left to choose among all encodings, the detector takes a few accents for Icelandic or Chinese.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SAMPLE_CHARACTERS = 50_000
-_KINDS = "efbench reads CSV, TSV, and by their suffixes xlsx, xls, xpt, sas7bdat, sav and dta"
+_KINDS = "efbench reads CSV, TSV, and by their suffixes xlsx, xls, xpt, sas7bdat, sav, zsav, por and dta"
 
 TextLines = Iterator[Sequence[str]]
 

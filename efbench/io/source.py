@@ -27,7 +27,7 @@ Source: TypeAlias = "str | Path | DataFrame"
 MAX_ROWS = 5_000_000
 MAX_CELLS = 50_000_000
 _HEADER_WITHIN = 100
-_MOST_TELLING = 8
+_MOST_TELLING = 24
 
 
 def read_table(

@@ -13,7 +13,7 @@ from efbench.io.flags import FLAGS, QUALIFIERS
 from efbench.io.groups import read_levels
 from efbench.io.outcomes import Gaps
 from efbench.io.table import Column, Table
-from efbench.io.vocabulary import is_blank, is_named, is_telling, label_key, tidy
+from efbench.io.vocabulary import is_blank, is_named, is_telling, label_key, names_a_measure, tidy
 from efbench.spelling import option
 from efbench.words import counted, joined, listing
 
@@ -86,7 +86,7 @@ def check_subjects(table: Table, in_y: Bools, used: Sequence[str]) -> None:
 def _explain_repeats(subject: Column, subjects: Ints, repeats: Bools, used: set[str]) -> None:
     table = subject.table.with_every_column()
     others = [column for column in table.columns() if column.name and column.name not in used | {subject.name}]
-    named = [column for column in others if _names_a_measure(column.name)]
+    named = [column for column in others if names_a_measure(column.name)]
     for column in [*named, *others]:
         codes = _codes(column.texts)[repeats]
         pairs = np.unique(subjects[repeats] * (codes.max() + 1) + codes).size
@@ -106,13 +106,44 @@ def _explain_repeats(subject: Column, subjects: Ints, repeats: Bools, used: set[
     subject.table.notes.append(f"{subject.name!r} repeats, but each row was taken as a subject (rows {listing(rows)})")
 
 
-def _names_a_measure(name: str) -> bool:
-    return is_named(name, vocabulary.MEASURE_NAME) or is_named(name, vocabulary.VISIT_NAME)
-
-
 def _codes(texts: list[str]) -> Ints:
     codes: dict[str, int] = {}
     return np.array([codes.setdefault(text.strip(), len(codes)) for text in texts])
+
+
+def check_one_measure(table: Table, used: Sequence[str]) -> None:
+    """Refuse to pool analytes, units, endpoints or visits unasked: an arm with more of one would seem to differ."""
+    names = {table.column(name).name for name in used}
+    for column in table.columns():
+        name = column.name
+        if name in names or not _sorts_rows(name) or len(keys := set(map(label_key, held := _held(column)))) < 2:
+            continue
+        mixed = f"the rows mix several of {name!r} ({listing(held)})"
+        advice = f"to take one, give {option('where', {name: held[0]})}"
+        if _must_be_chosen(column, keys):
+            pooled = f"{option('independent', True)} if each row is a subject of its own and all are on one scale"
+            raise InputError(f"{table.place}: {mixed}; {advice}; or give {pooled}")
+        if (note := f"{mixed}; {advice}") not in table.notes:
+            table.notes.append(note)
+
+
+def _must_be_chosen(column: Column, keys: set[str]) -> bool:
+    table = column.table
+    if table.reading.independent or column.name in {table.column(name).name for name in table.reading.where}:
+        return False
+    if is_named(column.name, vocabulary.UNIT_NAME):
+        return sum(bool(vocabulary.UNIT.fullmatch(key)) for key in keys) > 1
+    # Where subjects are named and none repeats, an endpoint or a visit only says how its follow-up ended.
+    named = any(is_named(name, vocabulary.SUBJECT_NAME) for name in table.header)
+    return is_named(column.name, vocabulary.MEASURE_NAME) or not named
+
+
+def _sorts_rows(name: str) -> bool:
+    return names_a_measure(name) or is_named(name, vocabulary.UNIT_NAME)
+
+
+def _held(column: Column) -> list[str]:
+    return sorted({tidy(column.label(text)) for text in set(column.texts) if not is_blank(text)})
 
 
 def note_unused(table: Table, used: Sequence[str], censored: bool) -> None:
@@ -120,18 +151,12 @@ def note_unused(table: Table, used: Sequence[str], censored: bool) -> None:
     names, reading = {table.column(name).name for name in used}, table.reading
     for column in table.columns():
         name = column.name
-        if name in names or not is_telling(name) or is_named(name, vocabulary.SUBJECT_NAME):
+        if name in names or not is_telling(name) or is_named(name, vocabulary.SUBJECT_NAME) or _sorts_rows(name):
             continue
-        held = {tidy(text) for text in set(column.texts) if not is_blank(text)}
-        keys = set(map(label_key, held))
+        keys = set(map(label_key, _held(column)))
         if is_named(name, vocabulary.COUNT_NAME):
             if reading.count is None and keys - {"1"} and all(key.replace(",", "").isdigit() for key in keys):
                 table.notes.append(f"each row is one subject; if {name!r} counts them, give {option('count', name)}")
-        elif is_named(name, vocabulary.MEASURE_NAME) or is_named(name, vocabulary.UNIT_NAME):
-            if len(keys) > 1:
-                values = sorted(held)
-                advice = f"to take one, give {option('where', {name: values[0]})}"
-                table.notes.append(f"the rows mix several of {name!r} ({listing(values)}); {advice}")
         elif not censored and any(_flags_a_limit(key) for key in keys) and len(keys) < 10:
             advice = f"if {name!r} marks those below a limit, give {option('nondetect', name)}"
             table.notes.append(f"every value was taken as detected; {advice}")

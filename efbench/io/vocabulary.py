@@ -28,10 +28,16 @@ SUBJECT_NAME = re.compile(
     r"(id|identifier|no|nr|number|code)?|id|pid|seqn"
 )
 MEASURE_NAME = re.compile(
-    r"param(cd|n|eter)?( code| name)?|endpoint|etype|analyte( name)?|characteristic ?name|(lb|pc|vs)test(cd)?"
+    r"(param(cd|n|eter)?|parm|analyte|constituent|pollutant|contaminant|determinand)( code| cd| name| nm| label)?"
+    r"|(characteristic|chemical) ?name|(lb|pc|vs)test(cd)?|variable"
 )
+ENDPOINT_NAME = re.compile(r"endpoint|etype")
 VISIT_NAME = re.compile(r"a?visit(n|num)?|time ?point")
 UNIT_NAME = re.compile(r"(result )?units?|avalu|(lb|pc)(stresu|orresu)|.*measure unit code")
+UNIT = re.compile(
+    r".*\w ?/ ?\w.*|%|pp[mbt]|[kmμunp]?(g|l|m|mol|iu)|cm|lbs?|(second|minute|hour|day|week|month|year)s?|min|h|d"
+)
+"""Of measurement, folded. A column named `unit` may as well hold wards."""
 PLACE_NAME = re.compile(r"(site|cent(er|re)|study|trial|cohort|hospital|clinic|cage|litter|batch) ?(id|no|number)?")
 COUNT_NAME = re.compile(r"n|counts?|freq(uency)?|number|(n|no|num|number)( of)? (subjects|patients|cases|animals)")
 DETECTION_NAME = re.compile(r".*(detect|\b(nd|bdl|blq|bql|bloq|l?lo[dq]|below)\b).*")
@@ -76,8 +82,13 @@ def is_named(name: str, pattern: re.Pattern[str]) -> bool:
 
 def is_telling(name: str) -> bool:
     """Whether a column that the user did not name may yet say what the rows stand for."""
-    patterns = SUBJECT_NAME, COUNT_NAME, MEASURE_NAME, UNIT_NAME, DETECTION_NAME, QUALIFIER_NAME
-    return any(is_named(name, pattern) for pattern in patterns)
+    patterns = SUBJECT_NAME, COUNT_NAME, UNIT_NAME, DETECTION_NAME, QUALIFIER_NAME
+    return names_a_measure(name) or any(is_named(name, pattern) for pattern in patterns)
+
+
+def names_a_measure(name: str) -> bool:
+    """Whether a column says which of a subject's several measurements a row holds."""
+    return any(is_named(name, pattern) for pattern in (MEASURE_NAME, ENDPOINT_NAME, VISIT_NAME))
 
 
 def is_blank(text: str) -> bool:

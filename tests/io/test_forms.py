@@ -1,6 +1,8 @@
 """Each form in which analysts hold data gives what the plain form gives, or a refusal that names the cause."""
 
 from datetime import date, timedelta
+from functools import partial
+from zipfile import ZipFile
 
 import numpy as np
 import openpyxl
@@ -13,6 +15,7 @@ from hypothesis import strategies as st
 import efbench
 from efbench.errors import InputError
 from efbench.generate.families.discrete import Empirical
+from tests.cli.test_files_as_held import FILES
 
 INF = np.inf
 
@@ -70,6 +73,10 @@ DATES = {"start": "s", "end": "e"}
         ("v;alive", "1;TRUE|2;FALSE", {"value": "v", "event": "alive", "event_codes": [0]}, "1+ 2"),
         ("v;k;j", "1;2;x|2;3;x|3;1.0;y|4;1;X", VALUE | {"where": {"k": [1, 2], "j": "x"}}, "1 4"),
         ("v;n", "1;2|2;0|3;|4;1", VALUE | {"count": "n"}, "1 1 4"),
+        ("analyte;v", "Pb;1|Zn;2|Cu;3", VALUE | {"where": {"analyte": ["Pb", "Cu"]}}, "1 3"),
+        ("analyte;v", "Pb;1|Zn;2", VALUE | {"strata": "analyte"}, "1 2"),
+        ("analyte;units;v", "Zn;ppb;|Pb;mg/L;1|pb;mg/l;2|Pb;;3", VALUE, "1 2 3"),
+        ("patient;endpoint;visit;v", "1;death;3;1|2;relapse;4;2", VALUE, "1 2"),
         ("id;site;v", "1;p;1|2;p;2|1;q;3|2;q;4", VALUE, "1 2 3 4"),
         ("id;param;v", "1;p;1|1;q;2", VALUE | {"independent": True}, "1 2"),
         ("s;e", "2020-02-28;2020-03-01|20200101;2020-01-01 12:00|;2020-01-01|01JAN2020;Jan 5, 2020", DATES, "2 0.5 4"),
@@ -102,6 +109,12 @@ def test_cells(read, header, rows, options, expected):
         ("v;n", "1;1e12", VALUE | {"count": "n"}, "the limit is"),
         ("Patient ID;kind;v", "1;p;1|1;q;2|2;p;3|2;q;4", VALUE, r"where=\{'kind': 'p'\}"),
         ("USUBJID;PARAMCD;AVISIT;v", "1;p;1;1|1;p;2;1|1;q;1;2|1;q;2;2", VALUE, "'PARAMCD' tells apart"),
+        ("analyte;v", "Pb;1|Zn;200|Pb;2", VALUE, r"mix several of 'analyte' \(Pb, Zn\).*where=\{'analyte': 'Pb'\}"),
+        ("sample id;pollutant;v", "1;Pb;1|2;Zn;200", VALUE, "mix several of 'pollutant'"),
+        ("v;units", "1;mg/L|2;µg/L", VALUE, "mix several of 'units'"),
+        ("v;unit", "1;months|2;years", VALUE, "mix several of 'unit'"),
+        ("v;endpoint", "1;OS|2;PFS", VALUE, "mix several of 'endpoint'.*independent=True"),
+        ("v;visit", "1;1|2;2", VALUE, "mix several of 'visit'"),
         ("v", "1", VALUE | {"where": "v>1"}, "is not a condition"),
         ("v", "1", VALUE | {"stratum": "v"}, "did you mean 'strata'"),
         ("s;e", "01/02/2020;03/02/2020", DATES, "day first .date_order='dmy'. or the month first"),
@@ -124,7 +137,7 @@ def test_refusals(read, header, rows, options, message):
     [
         ("v;Freq", "1;3", "count='Freq'"),
         ("v;remark", "1;<|2;", "nondetect='remark'"),
-        ("v;units", "1;mg/L|2;ug/L", "mix several of 'units'"),
+        ("v;unit", "1;ICU|2;ward", "mix several of 'unit'"),
         ("v;id", "1;7|2;7|3;8", "'id' repeats"),
         ("v;id", "1;7", r"paired, give strata=['id']"),
     ],
@@ -168,6 +181,16 @@ def test_a_column_for_each_arm(tmp_path, ending):
     assert [rows.rows for rows in arms.left_out] == [[3]]
 
 
+def test_analytes_are_not_pooled_in_a_column_for_each_arm_or_in_a_screen():
+    frame = pd.DataFrame(
+        {"analyte": ["Pb", "Zn"] * 2, "old": [1, 200, 2, 300], "new": [2, 100, 3, 400], "g": list("aabb")}
+    )
+    with pytest.raises(InputError, match="mix several of 'analyte'"):
+        efbench.read_arms(frame, x="old", y="new")
+    with pytest.raises(InputError, match="mix several of 'analyte'"):
+        efbench.read_features(frame, group="g")
+
+
 TRIAL = pd.DataFrame(
     {
         "arm": [1.0, 1, 1, 2, 2],
@@ -177,7 +200,13 @@ TRIAL = pd.DataFrame(
         "d": [date(2020, 1, day) for day in range(2, 7)],
     }
 )
-WRITERS = {"xpt": pyreadstat.write_xport, "sav": pyreadstat.write_sav, "dta": pyreadstat.write_dta}
+WRITERS = {
+    "xpt": pyreadstat.write_xport,
+    "sav": pyreadstat.write_sav,
+    "dta": pyreadstat.write_dta,
+    "por": pyreadstat.write_por,
+    "zsav": partial(pyreadstat.write_sav, compress=True),
+}
 
 
 @pytest.mark.parametrize("suffix", WRITERS)
@@ -192,15 +221,35 @@ def test_files_of_statistical_packages(tmp_path, suffix):
         efbench.read_arms(path, group="arm", value="t")
 
 
-@pytest.mark.parametrize("suffix", ["sav", "dta"])
+def sas_with_catalogue(folder):
+    """TRIAL with the labels below. pyreadstat cannot write these files, so ReadStat's C library did."""
+    with ZipFile(FILES / "sas-catalogue.zip") as both:
+        both.extractall(folder)
+
+
+@pytest.mark.parametrize("suffix", ["sav", "zsav", "dta", "sas7bdat"])
 def test_value_labels(tmp_path, suffix):
     labels = {"arm": {1: "placebo", 2: "drug"}, "e": {0: "dead", 1: "alive"}, "t": {987: "Don't know"}}
-    WRITERS[suffix](TRIAL, path := tmp_path / f"trial.{suffix}", variable_value_labels=labels)
+    path = tmp_path / f"trial.{suffix}"
+    if suffix == "sas7bdat":
+        sas_with_catalogue(tmp_path)
+    else:
+        WRITERS[suffix](TRIAL, path, variable_value_labels=labels)
     with pytest.raises(InputError, match="is labelled 'alive'"):
         efbench.read_arms(path, group="arm", value="t", event="e")
     for x, code in [("Placebo", "dead"), (1, 0)]:
         arms = efbench.read_arms(path, group="arm", x=x, value="t", event="e", event_codes=[code])
         assert (arms.labels, shown(arms.x), shown(arms.y)) == (("placebo", "drug"), "0+ 1.234", "5")
+
+
+def test_a_catalogue_of_the_files_own_name_comes_first_and_a_damaged_one_is_named(tmp_path):
+    sas_with_catalogue(tmp_path)
+    (tmp_path / "formats.sas7bcat").rename(tmp_path / "trial.sas7bcat")
+    (tmp_path / "formats.sas7bcat").write_bytes(b"damaged")
+    assert efbench.read_arms(tmp_path / "trial.sas7bdat", group="arm", value="t").labels == ("drug", "placebo")
+    (tmp_path / "trial.sas7bcat").unlink()
+    with pytest.raises(InputError, match=r"formats\.sas7bcat cannot be read as a SAS catalogue"):
+        efbench.read_arms(tmp_path / "trial.sas7bdat", group="arm", value="t")
 
 
 def test_a_dataframe_of_any_types():

@@ -1,6 +1,7 @@
 """Pilot data as a distribution, and sample sizes from it."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -9,6 +10,7 @@ from efbench.data.means import mean_of
 from efbench.errors import InputError
 from efbench.io.rows import locate
 from efbench.report.study.terminal import format_results
+from efbench.study.execution.replay import Replay
 from efbench.study.spec.load import load_study
 from tests.study.studies import run, write
 
@@ -90,6 +92,23 @@ def test_censored_values_in_the_column(tmp_path):
     assert right.cdf(np.array([1, 2, 3, 4])).tolist() == pytest.approx([0.25, 0.25, 0.625, 1])
     left = law(study(tmp_path, pilot="volume\n<2\n<2\n3\n4\n"))
     assert left.cdf(np.array([0, 1, 2, 3])).tolist() == pytest.approx([0, 0.25, 0.5, 0.75])
+
+
+def test_a_dataframe_is_the_same_pilot_as_its_file(tmp_path):
+    def given(file):
+        x = {"family": "empirical", "file": file, "column": "t1", "event": "d1", "group": "group", "arm": "ALL"}
+        return {"reps": 50, "scenarios": [{"n": 8, "x": x, "y": {"hazard_ratio": 2}}], "methods": ["wilcoxon"]}
+
+    frame, options = pd.read_csv(locate("bmt")), {"jobs": 1, "report": False, "progress": False}
+    results = efbench.run_study(given(frame), tmp_path / "frame", **options)
+    assert results.summary.equals(efbench.run_study(given(locate("bmt")), tmp_path / "file", **options).summary)
+    assert "2081" not in results.plan.text
+    frame["t1"] += 1
+    assert load_study(given(frame)).plan.cells[0].key != results.plan.cells[0].key
+    with pytest.raises(InputError, match="the DataFrame: unknown column 'd1'"):
+        load_study(given(frame.drop(columns="d1")))
+    with pytest.raises(InputError, match="the pilot file was a DataFrame"):
+        Replay(tmp_path / "frame", []).draw(results.plan.cells[0], 0)
 
 
 def test_an_arm_may_be_a_number(tmp_path):

@@ -13,6 +13,7 @@ from efbench.data.law import LEVELS, Shape
 from efbench.generate.family import Discrete
 from efbench.generate.pilot import Pilot, read_pilot
 from efbench.generate.spec import Count, Probability
+from efbench.io.document import Files
 
 _COLUMN_KEYS = (
     "column", "event", "event_code", "start", "end", "group", "arm", "where", "missing", "not_missing", "nondetect",
@@ -86,7 +87,7 @@ class Empirical(Discrete):
         if self.event_code is not None and self.event is None:
             raise ValueError("event_code needs event, the column that holds it")
         columns = {name: getattr(self, name) for name in _COLUMN_KEYS}
-        self._pilot = read_pilot((context or {}).get("folder", "."), self.file, **columns)
+        self._pilot = read_pilot((context or {}).get("files", Files()).find(self.file, "pilot file"), **columns)
         if self.smooth:
             self.landmarks()  # A pilot that cannot be smoothed is refused here, where the message gets its line.
 

@@ -1,7 +1,6 @@
 """From a study file to its plan, and to the objects that carry it out."""
 
 import inspect
-import json
 import platform
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -82,14 +81,10 @@ def load_study(study: StudySource, reps: int | None = None, plugins: Paths = (),
 
 
 def _document(study: StudySource) -> Document:
-    if isinstance(study, Mapping):  # JSON is YAML.
-        return Document.parse(Path("study"), json.dumps(dict(study), indent=1, ensure_ascii=False, default=_as_json))
+    if isinstance(study, Mapping):
+        return Document.of(Path("study"), study)
     path = find_study(study)
     return Document.parse(path, read_text(path))
-
-
-def _as_json(value: Any) -> Any:
-    return np.asarray(value).tolist() if isinstance(value, np.ndarray | np.generic | range) else str(value)
 
 
 def resolve(document: Document, reps: int | None = None, smooth: bool = False) -> Study:
