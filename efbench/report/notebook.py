@@ -52,11 +52,11 @@ def _posterior_html(post: "Posterior") -> str:
         title=f"{post.model}, transform {post.transform}, {post.chains} × {post.draws:,} draws",
         tables=tables,
         notes=[f"The chains have not mixed well enough: {problems}."] if problems else [],
-        image=_overview(post),
+        image=_overview(post, *limits),
     )
 
 
-def _overview(post: "Posterior") -> dict[str, Any]:
+def _overview(post: "Posterior", horizon: float | None, floor: float | None) -> dict[str, Any]:
     """As an image, since notebooks strip inline SVG from outputs that they do not trust."""
     from matplotlib.figure import Figure
 
@@ -67,7 +67,7 @@ def _overview(post: "Posterior") -> dict[str, Any]:
     with styled():
         figure = Figure(figsize=(WIDTH, 2.4), layout="constrained")
         left, right = figure.subplots(1, 2)
-        (plot.survival if times else plot.cdf)(post, left)
-        plot.precedence(post, right)
+        (plot.survival if times else plot.cdf)(post, left).set_xlabel("Time" if times else "Value")
+        plot.precedence(post, right, horizon=horizon, floor=floor)
     data = b64encode(inline_svg(figure, "posterior").encode()).decode()
     return {"alt": "Both arms' curves with credible bands, and the density of the precedence", "data": data}
