@@ -63,6 +63,8 @@ def tests(rng):
     print(f"{'Milliseconds in a study, then in compare':<40}" + "".join(f"{n:>11,}" for n in 2 * SIZES))
     kinds = ("skewed", "tied", "separated", "80% right-censored", "left-censored", "irregular visits", "current status")
     for name in built_in_names():
+        if name.endswith("-aft"):  # Their time is that of lifelines, and some of these data have no fit.
+            continue
         method = make_method(name)
         for kind in kinds:
             x, y = arms(kind, (100,), rng)

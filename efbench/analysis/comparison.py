@@ -54,6 +54,8 @@ class Comparison:
     """The number of strata within which the arms were compared."""
     turned: bool = False
     """The data were left-censored, and the method turned the axis round to take them."""
+    winner: str | None = None
+    """Which test was the strongest, for a method that takes the strongest of several."""
 
     @property
     def aim(self) -> Estimand | None:
@@ -129,6 +131,7 @@ def compare(
         margin=margin,
         strata=None if arms.strata is None else int(arms.strata.max()) + 1,
         turned=turned,
+        winner=None if np.isnan(results.winner[0]) else test.contenders[int(results.winner[0]) - 1],
     )
     return replace(result, null=result.null_in_words())
 

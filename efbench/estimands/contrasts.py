@@ -62,6 +62,11 @@ class SurvivalDifference(Estimand):
         at = np.array([self.horizon])
         return np.nan if self.horizon is None else float((x.cdf(at) - y.cdf(at))[0])
 
+    def truth(self, x: Law, y: Law, resolutions: Resolutions) -> Floats:
+        truth, own = np.full(resolutions.horizon.size, self.value(x, y)), np.isfinite(resolutions.horizon)
+        truth[own] = x.cdf(resolutions.horizon[own]) - y.cdf(resolutions.horizon[own])
+        return truth
+
     @property
     def reach(self) -> str:
         return "" if self.horizon is None else f" at {self.horizon:g}"

@@ -2,7 +2,7 @@
 
 from efbench.arrays import Floats
 from efbench.kernels.jit import kernel
-from efbench.kernels.tally import EVENTS_X, EVENTS_Y, RISK_X, RISK_Y, TIME, tally
+from efbench.kernels.tally import EVENTS_X, EVENTS_Y, RISK_X, RISK_Y, TIME, tally, tied, unpack
 
 
 @kernel()
@@ -39,6 +39,47 @@ def restricted_precedences(
             x_first += (curves[0, j] - after_x) * middle_y
             y_first += (curves[1, j] - after_y) * middle_x
         estimates[row], variances[row] = x_first / (x_first + y_first), variance
+
+
+@kernel()
+def survivals_at(keys: Floats, n_x: int, horizons: Floats, table: Floats, curves: Floats, found: Floats) -> None:
+    """Each arm's survival at the horizon, its variance and its effective size, into `found` of shape (3, rows, 2).
+
+    The size is the n at which a proportion would vary as much. An arm that happens to show no late event would hide
+    its losses to censoring, so the size is at most what it would be had the arm the pooled hazards.
+    """
+    for row in range(keys.shape[0]):
+        count = _kaplan_meier(keys[row], n_x, table, curves)
+        for arm in range(2):
+            survival, variance = curves[arm, count], 0.0
+            for j in range(count):
+                variance += _greenwood(table, j, survival * (1 - arm), survival * arm)
+            size = _pooled_size(table, curves, count, arm) if count else _outlasting(keys[row], horizons[row], arm)
+            if variance > 0:
+                size = min(size, survival * (1 - survival) / variance)
+            found[0, row, arm], found[1, row, arm], found[2, row, arm] = survival, variance, max(size, 1.0)
+
+
+@kernel(inline=True)
+def _pooled_size(table: Floats, curves: Floats, count: int, arm: int) -> float:
+    """The harmonic mean of the arm's number not yet censored, weighted by the steps of 1 / S in the pooled curve."""
+    pooled, uncensored, total = 1.0, 1.0, 0.0
+    for j in range(count):
+        if table[RISK_X + arm, j] > 0:
+            uncensored = table[RISK_X + arm, j] / curves[arm, j]
+        hazard = (table[EVENTS_X, j] + table[EVENTS_Y, j]) / (table[RISK_X, j] + table[RISK_Y, j])
+        total = (1 - hazard) * total + hazard / uncensored  # It is S times the weighted sum, so S may reach 0.
+        pooled *= 1 - hazard
+    return (1 - pooled) / total
+
+
+@kernel(inline=True)
+def _outlasting(keys: Floats, horizon: float, arm: int) -> float:
+    count = 0.0
+    for i in range(keys.size):
+        time, _, in_y = unpack(keys[i])
+        count += in_y == arm and (time >= horizon or tied(time, horizon))
+    return count
 
 
 @kernel()

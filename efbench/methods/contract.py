@@ -87,6 +87,8 @@ class Results:
     """Values above it were taken as tied."""
     permuted: Floats
     """Under `Rule.POOLED`, the statistic after one permutation."""
+    winner: Floats
+    """Which of `Method.contenders` gave the statistic, from 1."""
     status: NDArray[np.int8]
     rule: NDArray[np.int8]
     edges: dict[int, Floats] = field(default_factory=dict)
@@ -97,7 +99,7 @@ class Results:
     @classmethod
     def of(cls, size: int, **columns: Any) -> "Results":
         """Results for `size` data sets from the given arrays or scalars."""
-        results = cls(*np.full((8, size), np.nan), *np.zeros((2, size), np.int8))
+        results = cls(*np.full((9, size), np.nan), *np.zeros((2, size), np.int8))
         for name, values in columns.items():
             getattr(results, name)[:] = values
         return results
@@ -153,6 +155,11 @@ class Method(Options):
     tests_distribution: ClassVar[bool] = False
     """Its null is that the arms have one distribution, as is that of any method without an estimand."""
 
+    horizon_option: ClassVar[str] = "horizon"
+    """The option that holds the time up to which, or at which, its estimand is taken."""
+    options_on_axis: ClassVar[tuple[str, ...]] = ("horizon",)
+    """The options whose numbers would lose their meaning on the turned axis."""
+
     level: float = Field(default=0.95, gt=0, lt=1, description="The interval's coverage.")
     calibration: Literal["auto", "none", "permutation"] = Field(
         default="auto", description="`auto` holds a test of the precedence to what the ranks support."
@@ -192,9 +199,18 @@ class Method(Options):
         """Refuse, before a study begins, a cell in which every replicate would fail."""
 
     @property
+    def contenders(self) -> list[str]:
+        """The names of the tests of which it takes the strongest, if it does."""
+        return []
+
+    @property
+    def stated_horizon(self) -> float | None:
+        return self.number(self.horizon_option)
+
+    @property
     def stated_limits(self) -> list[float]:
         """The floor and the horizon, where the user gave them as numbers."""
-        return [limit for option in ("floor", "horizon") if (limit := self.number(option)) is not None]
+        return [limit for limit in (self.number("floor"), self.stated_horizon) if limit is not None]
 
     @property
     def permutes(self) -> bool:

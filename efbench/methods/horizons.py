@@ -20,6 +20,16 @@ def _read_horizon(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
 Horizon = Annotated[float | Literal["auto", "none"] | None, WrapValidator(_read_horizon)]
 
 
+def _read_time(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(value)
+    except ValueError:
+        raise ValueError("must be a number or 'auto'") from None
+
+
+Time = Annotated[float | Literal["auto"], WrapValidator(_read_time)]
+
+
 def horizons_of(horizon: Horizon, arms: TwoArms) -> Floats:
     """Each row's horizon; inf where it has none."""
     if horizon == "auto":

@@ -52,5 +52,8 @@ def check_takes(method: Method, censoring: Censoring) -> None:
         refused = censoring if method.turns and Censoring.INTERVAL not in censoring else censoring & ~method.takes
         suitable = [name for name in method_names() if method_class(name).can_take(censoring)]
         raise InputError(f"{method.name} cannot take {refused.describe()} data; these can: {', '.join(suitable)}")
-    if method.turns and censoring == Censoring.LEFT and method.number("horizon") is not None:
-        raise InputError(f"{method.name} turns left-censored data round, so it cannot take a number as their horizon")
+    for option in method.options_on_axis if method.turns and censoring == Censoring.LEFT else ():
+        if method.number(option) is not None:
+            raise InputError(
+                f"{method.name} turns left-censored data round, so it cannot take a number as their {option}"
+            )

@@ -110,6 +110,11 @@ def _key(results: Sequence[Comparison], labels: tuple[str, str]) -> list[str]:
             lines.append(f"The precedence is P({x} < {y}), with ties counted half; {estimand.null} is no difference.")
         elif not np.isnan(estimand.null):
             lines.append(f"The {estimand.label} is {estimand.in_words(x, y)}; {estimand.null:g} is no difference.")
+    lines += [
+        f"The strongest test in {own.method} is {own.winner}; the p-value allows for the choice."
+        for own in results
+        if own.winner
+    ]
     if any(result.rule == "ranks" for result in results):
         lines.append(
             "A p-value from ranks is that of a check without the model: the method's own was smaller than the ranks "

@@ -23,6 +23,7 @@ def _comparison_html(result: Comparison) -> str:
         "statistic": result.statistic,
         result.estimand or "estimate": result.estimate,
         f"{100 * result.level:g}% interval": result.interval and "{:.4g} to {:.4g}".format(*result.interval),
+        "strongest test": result.winner,
         "floor": result.floor,
         "horizon": result.horizon,
     }

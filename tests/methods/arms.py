@@ -11,6 +11,9 @@ from efbench.methods.contract import Request
 from efbench.methods.dispatch import run_method
 from efbench.methods.registry import make_method
 
+PARAMETRIC = ("weibull-aft", "lognormal-aft")
+"""They need positive times and lifelines, and take a tenth of a second."""
+
 
 def times(text, shift=0.0):
     """Right-censored values written as "2 4 7+"."""

@@ -1,4 +1,4 @@
-"""What must hold for every frequentist method in the registry."""
+"""What must hold for every frequentist method in the registry. The parametric ones have their own, in test_aft.py."""
 
 import numpy as np
 import pytest
@@ -10,9 +10,9 @@ from efbench.data.sample import Censoring
 from efbench.methods.built_in import built_in_names
 from efbench.methods.registry import method_class
 from efbench.models.contract import MODELS
-from tests.methods.arms import mixed_rows, run, tied_times, times
+from tests.methods.arms import PARAMETRIC, mixed_rows, run, tied_times, times
 
-NAMES = [name for name in built_in_names() if not MODELS.find(name)]
+NAMES = [name for name in built_in_names() if not MODELS.find(name) and name not in PARAMETRIC]
 pytestmark = pytest.mark.parametrize("name", NAMES)
 SEEDS, SIZES = st.integers(0, 2**32), st.tuples(st.integers(2, 30), st.integers(2, 30))
 

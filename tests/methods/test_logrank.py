@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from efbench import InputError, compare
+from efbench import InputError, Sample, compare
 from efbench.data.arms import TwoArms
-from efbench.methods.classical.logrank import logrank_scores
+from efbench.methods.classical.logrank import Weight, logrank_scores
 from tests.methods.arms import bone_marrow, tied_times, times
 
 B = "2 4 7+ 9", "3 8+ 11 12+"
 
 
 def score_and_variance(x, y, powers=(0, 0, 0), horizon=np.inf):
-    scores, covariances = logrank_scores(TwoArms(x, y)[None], np.array([horizon]), [powers])
+    scores, covariances = logrank_scores(TwoArms(x, y)[None], np.array([horizon]), [Weight(*powers)])
     return scores.item(), covariances.item()
 
 
@@ -103,3 +103,40 @@ def test_against_lifelines(arms, rho, gamma):
     x, y = arms
     expected = peer.logrank_test(x.lower, y.lower, x.exact, y.exact, weightings="fleming-harrington", p=rho, q=gamma)
     assert compare(x, y, "fleming-harrington", rho=rho, gamma=gamma).pvalue == pytest.approx(expected.p_value)
+
+
+def plain_modest_z(x, y, t_star, s_star):
+    """Event time by event time, as Magirr and Burman write it."""
+    time, event = np.r_[x.lower, y.lower], np.r_[x.exact, y.exact]
+    in_x, steps, survival = np.arange(time.size) < x.n, [], 1.0
+    for now in np.unique(time[event]):
+        risk, died = time >= now, event & (time == now)
+        share, n, d = in_x[risk].mean(), risk.sum(), died.sum()
+        steps.append(
+            (now, survival, (died & in_x).sum() - d * share, d * share * (1 - share) * (n - d) / max(n - 1, 1))
+        )
+        survival *= 1 - d / n
+    when, before, excess, variance = np.array(steps).T
+    least = s_star or np.append(before, survival)[np.searchsorted(when, t_star)]
+    weights = 1 / np.maximum(before, least)
+    return weights @ excess / np.sqrt(weights**2 @ variance)
+
+
+@pytest.mark.parametrize(
+    ("t_star", "s_star"), [(0, None), (4, None), (6.5, None), (999, None), (None, 0.5), (None, 0.1)]
+)
+def test_modest_weights_against_a_plain_version(t_star, s_star):
+    rng = np.random.default_rng(1)
+    x, y = tied_times(rng, 40), tied_times(rng, 55, scale=1.5)
+    result = compare(x, y, "modestly-weighted", t_star=t_star, s_star=s_star)
+    assert result.statistic == pytest.approx(plain_modest_z(x, y, t_star, s_star))
+
+
+def test_modest_weights_stop_at_one_place():
+    x, y = bone_marrow()
+    assert compare(x, y, "modestly-weighted").pvalue == compare(x, y, "modestly-weighted", s_star=0.5).pvalue
+    assert compare(x, y, "modestly-weighted", s_star=1).pvalue == pytest.approx(compare(x, y, "logrank").pvalue)
+    with pytest.raises(InputError, match="either t_star or s_star"):
+        compare(x, y, "modestly-weighted", t_star=100, s_star=0.5)
+    with pytest.raises(InputError, match="cannot take a number as their t_star"):
+        compare(Sample(np.array([-np.inf, 2]), np.array([1.0, 2])), [3, 4], "modestly-weighted", t_star=2)

@@ -21,8 +21,9 @@ from efbench.methods.contract import Request
 from efbench.methods.dispatch import run_method
 from efbench.methods.registry import make_method, method_class, method_names
 from tests.cli.test_files_as_held import FILES
+from tests.methods.arms import PARAMETRIC
 
-STRATIFIED = [name for name in method_names() if method_class(name).takes_strata]
+STRATIFIED = [name for name in method_names() if method_class(name).takes_strata and name not in PARAMETRIC]
 TURNING = [name for name in method_names() if method_class(name).turns]
 
 

@@ -62,7 +62,11 @@ def results_of(name):
     options = {"permutations": 19} if method.permutation_only else {}
     for case, (censoring, x, y) in inputs().items():
         for alternative in ("two-sided", "less") if censoring in method.takes else ():
-            result = efbench.compare(x, y, name, alternative=alternative, rng=1, **options)
+            try:
+                result = efbench.compare(x, y, name, alternative=alternative, rng=1, **options)
+            except efbench.InputError:
+                found[f"{case}, {alternative}"] = ["refused"]
+                continue
             numbers = [result.statistic, result.pvalue, result.estimate, *(result.interval or (None, None))]
             found[f"{case}, {alternative}"] = [*numbers, result.floor, result.horizon, result.rule, result.status]
     scenarios = [scenario for censoring, scenario in SCENARIOS.items() if censoring in method.takes]

@@ -16,15 +16,17 @@ from efbench.methods.horizons import Horizon, horizons_of
 from efbench.methods.right_censored import RightCensoredTest
 
 
-class CurveTest(RightCensoredTest):
+class WithinFollowUp(RightCensoredTest):
     """A test of curves, which are unknown past the end of an arm's follow-up."""
-
-    horizon: Horizon = Field(default="auto", description="`none` goes as far as both curves are known.")
 
     def _refuse_extrapolation(self, results: Results, horizons: Floats, known: Floats) -> None:
         for row in np.flatnonzero(horizons > known + ROUNDING * np.abs(known)):
             cause = f"the horizon {horizons[row]:g} is past the end of an arm's follow-up, at {known[row]:g}"
             results.put(int(row), Results.failure(f"{self.name}: {cause}"))
+
+
+class CurveTest(WithinFollowUp):
+    horizon: Horizon = Field(default="auto", description="`none` goes as far as both curves are known.")
 
 
 class RestrictedMean(CurveTest):

@@ -1,7 +1,9 @@
 """Weighted log-rank tests, with the hypergeometric variance."""
 
+from typing import Annotated, NamedTuple, Self
+
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
@@ -13,21 +15,37 @@ from efbench.methods.contract import Request, Results
 from efbench.methods.horizons import Horizon, horizons_of, stated
 from efbench.methods.right_censored import RightCensoredTest
 
-Powers = tuple[float, float, float]
-"""(a, ρ, γ) in the weight nᵃ S(t−)^ρ (1 − S(t−))^γ."""
 LOWER_HAZARD = "{larger} has a lower hazard than {smaller}, on balance over the times that this test stresses"
 """Hazards that cross can give any result, so a test of them does not show that one arm lives longer."""
+Power = Annotated[float, Field(ge=0, le=100)]
 
 
-def logrank_scores(arms: TwoArms, horizons: Floats, weights: list[Powers]) -> tuple[Floats, Floats]:
+class Weight(NamedTuple):
+    """n^of_risk S^rho (1 − S)^gamma, from the pooled number at risk and survival just before each event."""
+
+    of_risk: float = 0
+    rho: float = 0
+    gamma: float = 0
+    least_survival: float = 0
+    until: float = np.inf
+    """S falls no lower than the one, and stays as it was just before the other."""
+
+
+def logrank_scores(arms: TwoArms, horizons: Floats, weights: list[Weight]) -> tuple[Floats, Floats]:
     """X's observed minus expected events, of shape (rows, weights), and their covariances; summed over strata."""
-    rows, count, powers = arms.batch_size, len(weights), np.array(weights, dtype=np.float64)
+    rows, count = arms.batch_size, len(weights)
+    if arms.strata is None:
+        keys, forms = sorted_keys(arms, horizons), np.array(weights, dtype=np.float64)
+        scores, covariances, work = (
+            np.empty((rows, count)),
+            np.empty((rows, count, count)),
+            np.empty((count + 2, arms.n)),
+        )
+        weighted_scores(keys, arms.x.n, forms, empty_table(keys), work, scores, covariances)
+        return scores, covariances
     scores, covariances = np.zeros((rows, count)), np.zeros((rows, count, count))
     for strata in by_stratum(arms):
-        keys = sorted_keys(strata.arms, strata.spread(horizons))
-        own_scores, own_covariances = np.empty((len(keys), count)), np.empty((len(keys), count, count))
-        work = np.empty((count + 2, keys.shape[1]))
-        weighted_scores(keys, strata.arms.x.n, powers, empty_table(keys), work, own_scores, own_covariances)
+        own_scores, own_covariances = logrank_scores(strata.arms, strata.spread(horizons), weights)
         scores += strata.total(own_scores)
         covariances += strata.total(own_covariances)
     return scores, covariances
@@ -50,12 +68,12 @@ class LogRank(HazardTest):
 
     name = "logrank"
 
-    def powers(self) -> Powers:
-        return 0, 0, 0
+    def weight(self) -> Weight:
+        return Weight()
 
     def evaluate_right(self, arms: TwoArms, request: Request) -> Results:
         horizons = horizons_of(self.horizon, arms)
-        scores, covariances = logrank_scores(arms, horizons, [self.powers()])
+        scores, covariances = logrank_scores(arms, horizons, [self.weight()])
         return z_test(scores[:, 0], covariances[:, 0, 0], request.alternative, horizon=stated(horizons))
 
 
@@ -64,8 +82,8 @@ class Gehan(LogRank):
 
     name = "gehan"
 
-    def powers(self) -> Powers:
-        return 1, 0, 0
+    def weight(self) -> Weight:
+        return Weight(of_risk=1)
 
 
 class TaroneWare(LogRank):
@@ -73,8 +91,8 @@ class TaroneWare(LogRank):
 
     name = "tarone-ware"
 
-    def powers(self) -> Powers:
-        return 0.5, 0, 0
+    def weight(self) -> Weight:
+        return Weight(of_risk=0.5)
 
 
 class Peto(LogRank):
@@ -82,8 +100,8 @@ class Peto(LogRank):
 
     name = "peto"
 
-    def powers(self) -> Powers:
-        return 0, 1, 0
+    def weight(self) -> Weight:
+        return Weight(rho=1)
 
 
 class FlemingHarrington(LogRank):
@@ -91,8 +109,31 @@ class FlemingHarrington(LogRank):
 
     name = "fleming-harrington"
 
-    rho: float = Field(default=0, ge=0, le=100, description="Stresses early differences.")
-    gamma: float = Field(default=1, ge=0, le=100, description="Stresses late differences.")
+    rho: Power = Field(default=0, description="Stresses early differences.")
+    gamma: Power = Field(default=1, description="Stresses late differences.")
 
-    def powers(self) -> Powers:
-        return 0, self.rho, self.gamma
+    def weight(self) -> Weight:
+        return Weight(rho=self.rho, gamma=self.gamma)
+
+
+class ModestlyWeighted(LogRank):
+    """Magirr and Burman's modestly weighted test: log-rank weighted by 1 / S, up to a time or a survival."""
+
+    name = "modestly-weighted"
+    options_on_axis = ("horizon", "t_star")
+
+    t_star: float | None = Field(default=None, description="The time at which the weights stop growing.")
+    s_star: float | None = Field(
+        default=None, gt=0, le=1, description="The pooled survival at which they do; 0.5 if neither is given."
+    )
+
+    @model_validator(mode="after")
+    def _one_stop(self) -> Self:
+        if self.t_star is not None and self.s_star is not None:
+            raise ValueError("give either t_star or s_star")
+        return self
+
+    def weight(self) -> Weight:
+        if self.t_star is None:
+            return Weight(rho=-1, least_survival=self.s_star or 0.5)
+        return Weight(rho=-1, until=self.t_star)

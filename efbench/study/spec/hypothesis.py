@@ -28,8 +28,9 @@ def supplied_options(kind: type[Method], hypothesis: Hypothesis) -> dict[str, fl
     fields, supplied = kind.model_fields, {}
     if kind.estimand is not None and hypothesis.name not in kind.estimand_names():
         return {}
-    if "horizon" in fields and hypothesis.horizon is not None and (kind.estimand or issubclass(kind, PluginMethod)):
-        supplied["horizon"] = hypothesis.horizon
+    follows_study = kind.estimand or issubclass(kind, PluginMethod)
+    if kind.horizon_option in fields and hypothesis.horizon is not None and follows_study:
+        supplied[kind.horizon_option] = hypothesis.horizon
     if "margin" in fields and (hypothesis.margin is not None or fields["margin"].is_required()):
         supplied["margin"] = hypothesis.null_value
     return supplied
@@ -39,7 +40,7 @@ def with_horizon_of(methods: list[Method], hypothesis: Hypothesis) -> Hypothesis
     """An estimand that needs a horizon takes the one that its methods share, if the study names none."""
     if hypothesis.horizon is not None or not hypothesis.estimand.needs_horizon:
         return hypothesis
-    horizons = {method.number("horizon") for method in methods if _estimates(method, hypothesis)} - {None}
+    horizons = {method.stated_horizon for method in methods if _estimates(method, hypothesis)} - {None}
     if len(horizons) == 1:
         return replace(hypothesis, horizon=horizons.pop())
     if horizons or hypothesis.margin is not None:
@@ -57,7 +58,7 @@ def check_tests(method: Method, hypothesis: Hypothesis) -> None:
     check_margin(method, hypothesis.estimand, built_into=isinstance(method, PluginMethod))
     if method.number("margin") not in (None, hypothesis.margin):
         raise InputError(f"{method.name} has a margin of its own, and the study's is {hypothesis.margin:g}")
-    own = method.number("horizon")
+    own = method.stated_horizon
     if own != hypothesis.horizon and not (own is None and isinstance(method, PluginMethod)):
         raise InputError(
             f"the margin is for {hypothesis.estimand.in_words()}, and {method.name} would test it "
@@ -86,7 +87,7 @@ def aim_of(method: Method, hypothesis: Hypothesis, censoring: Censoring | None =
     estimand = method.estimand_on(censoring)
     if estimand is None or not (isinstance(method, PluginMethod) and estimand.takes_horizon):
         return estimand
-    own = method.number("horizon")
+    own = method.stated_horizon
     from_study = own is None and estimand.needs_horizon and _estimates(method, hypothesis)
     return estimand.up_to(hypothesis.horizon if from_study else own)
 

@@ -190,7 +190,7 @@ def first_line(documented: object) -> str:
 
 def _method_plan(entry: ListedMethod, key: str, estimand: Estimand | None) -> MethodPlan:
     method = entry.method
-    own_null = method.null_in_words("two-sided", method.number("horizon"), method.number("margin"))
+    own_null = method.null_in_words("two-sided", method.stated_horizon, method.number("margin"))
     if estimand and estimand != method.estimand:
         own_null = stated_value(estimand, estimand.null, "two-sided")
     return MethodPlan(
