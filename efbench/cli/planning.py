@@ -21,8 +21,9 @@ _SCHEMA = "study.schema.json"
 
 @commands.command()
 def check(study: StudyArgument, reps: Reps = None, plugin: Plugins = None) -> None:
-    """Validate a study, list its cells and estimate its run time."""
+    """Validate a study, list its cells and its trials' expected course, and estimate its run time."""
     from efbench.report.common.escape import one_line
+    from efbench.report.study.planning import format_timelines
     from efbench.report.study.terminal import format_cells
     from efbench.study.planning.forecast import forecast
     from efbench.study.spec.load import load_study
@@ -32,6 +33,8 @@ def check(study: StudyArgument, reps: Reps = None, plugin: Plugins = None) -> No
     length = f"to an error of {target.mcse:g}" if target else f"{plan.cells[0].reps:,} replicates"
     print(one_line(f"{plan.name} is valid: {len(plan.cells):,} cells, {len(plan.methods)} methods, {length}"))
     print(f"The null hypothesis is that {plan.null_in_words}.\n\n{format_cells(plan)}\n", flush=True)
+    if plan.has_trials:
+        print(f"{format_timelines(loaded)}\n", flush=True)
     for line in _cautions(loaded):
         print(one_line(line))
     for line in _cost_lines(forecast(loaded)):
@@ -66,6 +69,7 @@ def _duration(seconds: float) -> str:
 def samplesize(
     study: StudyArgument,
     power: Annotated[float, Option(metavar="P", help="The power to reach.")] = 0.9,
+    solve: Annotated[str, Option(metavar="WHAT", help="patients, or a trial's events or follow-up.")] = "patients",
     precision: Annotated[float, Option(metavar="SHARE", help="The interval's half-width, as a share of n.")] = 0.02,
     max_n: Annotated[int, Option(metavar="N", help="The most to try in the larger arm.")] = 20_000,
     as_json: Annotated[bool, Option("--json", help="Print a list with one object per cell and method.")] = False,
@@ -73,28 +77,13 @@ def samplesize(
     plugin: Plugins = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Find the smallest sample size that reaches a power."""
-    import pandas as pd
-
-    from efbench.report.study.terminal import format_frame
+    """Find the patients, events or follow-up that reach a power."""
+    from efbench.report.study.planning import format_sizes
     from efbench.study.planning.samplesize import sample_size
 
-    records = sample_size(
-        study, power, precision=precision, max_n=max_n, jobs=jobs, plugins=plugin or (), scheduler=scheduler
-    )
-    if as_json:
-        print(json.dumps(records, indent=2))
-        return
-    table = pd.DataFrame([_readable(record) for record in records], dtype=object).dropna(axis=1, how="all")
-    parameters = [column for column in table if "." in column or column in ("x", "y", "censoring", "generator")]
-    table = table[list(dict.fromkeys(["scenario", *parameters, *table]))]
-    print(f"The smallest sample sizes for power {power:g}\n\n{format_frame(table)}")
-
-
-def _readable(record: dict[str, Any]) -> dict[str, Any]:
-    ends = record["n_x_interval"]
-    shown = record | {"n_x_interval": ends and f"{ends[0]} to {ends[1] or 'any'}", "n_x": record["n_x"] or "-"}
-    return {"95% interval" if key == "n_x_interval" else key: shown[key] for key in shown if key != "size_inflated"}
+    settings: dict[str, Any] = {"solve": solve, "precision": precision, "max_n": max_n}
+    records = sample_size(study, power, jobs=jobs, plugins=plugin or (), scheduler=scheduler, **settings)
+    print(json.dumps(records, indent=2) if as_json else format_sizes(records, power, solve))
 
 
 @commands.command()

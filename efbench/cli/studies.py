@@ -63,6 +63,7 @@ def replay(
     replicate: Annotated[int | None, Option(metavar="R", help="The replicate's number, from 0.")] = None,
     method: Annotated[list[str] | None, Option(metavar="LABEL", help="Show only this method.")] = None,
     data: Annotated[Path | None, Option(metavar="FILE.csv", help="Write the data here, not to stdout.")] = None,
+    look: Annotated[int | None, Option(metavar="K", help="Give a trial's data at this look, not the last.")] = None,
     rerun: Annotated[bool, Option("--rerun", help="Run the methods again, in place of stored results.")] = False,
     plugin: Plugins = None,
 ) -> None:
@@ -80,12 +81,12 @@ def replay(
     if cell is None or replicate is None:
         raise InputError("give both --cell and --replicate, or neither to list the cells and the failures")
     chosen = stored.cell(cell)
-    arms, errors = stored.draw(chosen, replicate)
-    results = stored.rerun(chosen, replicate, arms, errors) if rerun else stored.stored(chosen, replicate)
+    looks, errors = stored.draw(chosen, replicate)
+    results = stored.rerun(chosen, replicate, looks, errors) if rerun else stored.stored(chosen, replicate)
     print(format_replicate(chosen, replicate, results))
     if errors:
         return
-    text = data_table(arms).to_csv(index=False, lineterminator="\n")
+    text = data_table(looks, look).to_csv(index=False, lineterminator="\n")
     if data:
         OwnedFiles.around(data).write({data.name: text})
     print(f"The data are in {data}.\n" if data else text, end="")

@@ -50,6 +50,10 @@ class Law(ABC):
     def draw(self, rng: Generator, shape: Shape) -> Floats:
         return self.quantile(rng.random(shape))
 
+    def by_stratum(self) -> "list[tuple[float, Law]]":
+        """Each stratum's share of the subjects, and its law."""
+        return [(1.0, self)]
+
 
 @dataclass(frozen=True)
 class Derived(Law):
@@ -182,6 +186,11 @@ def spread(law: Law) -> float:
     cdf = law.cdf(points)
     low, high = points[np.searchsorted(cdf, cdf[-1] * np.array([0.1, 0.9]))]
     return float(high - low or points[-1] - points[0] or 1)
+
+
+def paired_strata(x: Law, y: Law) -> list[tuple[float, Law, Law]]:
+    """Each stratum's share, and its law in either arm."""
+    return [(share, of_x, of_y) for (share, of_x), (_, of_y) in zip(x.by_stratum(), y.by_stratum(), strict=True)]
 
 
 def stretch(values: Floats, scale: float, shift: float = 0) -> Floats:

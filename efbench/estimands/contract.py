@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from efbench.arrays import Floats
-from efbench.data.law import FollowUp, Law
+from efbench.data.law import FollowUp, Law, paired_strata
 from efbench.data.resolution import Resolutions
 from efbench.registry import Registry
 
@@ -34,6 +34,8 @@ class Estimand:
     """It is in the units of the data."""
     takes_horizon: ClassVar[bool] = False
     needs_horizon: ClassVar[bool] = False
+    stated_within_strata: ClassVar[bool] = False
+    """In a study with strata, a hypothesis about it compares like with like, and not the whole arms."""
     style: ClassVar[str] = ".4g"
     """The format of an estimate."""
 
@@ -59,6 +61,14 @@ class Estimand:
         return resolutions.by_horizon(
             lambda horizon: self.up_to(horizon).value(x, y) if self.takes_horizon else np.nan, self.value(x, y)
         )
+
+    def value_within_strata(self, x: Law, y: Law) -> float:
+        return sum(share * self.value(of_x, of_y) for share, of_x, of_y in paired_strata(x, y))
+
+    def truth_within_strata(self, x: Law, y: Law, resolutions: Resolutions) -> Floats:
+        """What the estimates of a stratified method aim at."""
+        parts = [share * self.truth(of_x, of_y, resolutions) for share, of_x, of_y in paired_strata(x, y)]
+        return np.asarray(np.sum(parts, axis=0))
 
     def describe(self, x: str, y: str) -> str:
         """With the arms' labels."""

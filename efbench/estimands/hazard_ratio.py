@@ -7,11 +7,12 @@ from typing import Self
 import numpy as np
 
 from efbench.arrays import Floats
-from efbench.data.law import FollowUp, Law, ScaledHazard, landmarks
+from efbench.data.law import FollowUp, Law, ScaledHazard, landmarks, paired_strata
 from efbench.data.resolution import Resolutions
 from efbench.estimands.contract import Estimand
 
 _MOST_STEPS = 1000
+PairedStrata = tuple[tuple[float, Law, Law], ...]
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class HazardRatio(Estimand):
     null = 1.0
     bounds = (0, np.inf)
     rises = has_units = False
-    takes_horizon = True
+    takes_horizon = stated_within_strata = True
 
     follow_up: FollowUp = FollowUp()  # noqa: RUF009, it is frozen
 
@@ -30,11 +31,26 @@ class HazardRatio(Estimand):
         return replace(self, follow_up=follow_up)
 
     def value(self, x: Law, y: Law) -> float:
-        if x == y:
-            return self.null
-        if isinstance(y, ScaledHazard) and y.base == x and y.delay == -np.inf:
-            return y.ratio
-        return _average_ratio(x, y, self.follow_up, np.inf if self.horizon is None else self.horizon)
+        return self._over(((1.0, x, y),), x, y)
+
+    def value_within_strata(self, x: Law, y: Law) -> float:
+        return self._over(tuple(paired_strata(x, y)), x, y)
+
+    def truth_within_strata(self, x: Law, y: Law, resolutions: Resolutions) -> Floats:
+        whole = self.value_within_strata(x, y)
+        return resolutions.by_horizon(lambda horizon: self.up_to(horizon).value_within_strata(x, y), whole)
+
+    def _over(self, strata: PairedStrata, x: Law, y: Law) -> float:
+        ratio, *others = {_constant_ratio(of_x, of_y) for _, of_x, of_y in strata}
+        if ratio is not None and not others:
+            return ratio
+        return _average_ratio(strata, x, y, self.follow_up, np.inf if self.horizon is None else self.horizon)
+
+
+def _constant_ratio(x: Law, y: Law) -> float | None:
+    if isinstance(y, ScaledHazard) and y.base == x and y.delay == -np.inf:
+        return y.ratio
+    return HazardRatio.null if x == y else None
 
 
 @dataclass(frozen=True)
@@ -65,10 +81,11 @@ class ReverseHazardRatio(Estimand):
 
 
 @lru_cache(maxsize=2**14)
-def _average_ratio(x: Law, y: Law, follow_up: FollowUp, horizon: float) -> float:
+def _average_ratio(strata: PairedStrata, x: Law, y: Law, follow_up: FollowUp, horizon: float) -> float:
     edges = np.unique(np.minimum(np.concatenate([landmarks(x), landmarks(y), follow_up.landmarks(x, y)]), horizon))
-    middles = edges[:-1] / 2 + edges[1:] / 2
-    return _cox_limit(np.array([law.log_survival(edges) for law in (x, y)]), follow_up.followed(x, y, middles))
+    logs = np.array([[law.log_survival(edges) for law in laws] for _, *laws in strata]).swapaxes(0, 1)
+    followed, shares = follow_up.followed(x, y, edges[:-1] / 2 + edges[1:] / 2), [[share] for share, *_ in strata]
+    return _cox_limit(logs, followed[:, None] * shares)
 
 
 @lru_cache(maxsize=2**14)
@@ -86,16 +103,18 @@ def _cox_limit(logs: Floats, observed: Floats) -> float:
 
     Λ is an arm's cumulative hazard and r its expected number at risk, so θ depends on censoring and allocation. For
     each arm, `logs` has the log survival at the edges of some steps, and `observed` the subjects whom censoring spares.
+    Both may have a row for each stratum, over which the integrals are summed.
     """
-    risks = observed * (np.exp(logs[:, :-1]) + np.exp(logs[:, 1:])) / 2
-    both = (risks > 0).all(axis=0) & np.isfinite(logs[:, 1:]).all(axis=0)
-    (risk_x, risk_y), (hazard_x, hazard_y) = risks[:, both], logs[:, :-1][:, both] - logs[:, 1:][:, both]
+    before, after = logs[..., :-1], logs[..., 1:]
+    risks = observed * (np.exp(before) + np.exp(after)) / 2
+    both = (risks > 0).all(axis=0) & np.isfinite(after).all(axis=0)
+    (risk_x, risk_y), (hazard_x, hazard_y) = risks[:, both], before[:, both] - after[:, both]
     if not (hazard_x.any() and hazard_y.any()):
         return np.nan
     ratio = 1.0
     for _ in range(_MOST_STEPS):
         weight = risk_x * risk_y / (risk_x + ratio * risk_y)
-        ratio, before = float((weight * hazard_y).sum() / (weight * hazard_x).sum()), ratio
-        if abs(ratio - before) <= 1e-13 * ratio:
+        ratio, last = float((weight * hazard_y).sum() / (weight * hazard_x).sum()), ratio
+        if abs(ratio - last) <= 1e-13 * ratio:
             return ratio
     return np.nan

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from efbench.arrays import Floats
+from efbench.arrays import Floats, Ints
 from efbench.data.arms import TwoArms
 from efbench.data.law import Law, spread
 from efbench.data.resolution import Resolutions
@@ -14,9 +14,12 @@ from efbench.data.sample import Censoring
 from efbench.estimands.contract import Estimand
 from efbench.estimands.hypothesis import Hypothesis
 from efbench.estimands.precedence import overlap_of
-from efbench.generate.censoring import Observation
+from efbench.generate.cohort import Look
 from efbench.generate.family import Family
 from efbench.generate.follow_up import Censored
+from efbench.generate.observation import Observation
+from efbench.generate.strata import draw_by_stratum, stratum_sizes
+from efbench.generate.trial import Trial
 
 BLOCK_VALUES = 131_072
 BLOCK_REPLICATES = 2048
@@ -75,9 +78,26 @@ class Design(ABC):
     def draw(self, stream: int, start: int, stop: int) -> tuple[TwoArms, Errors]:
         """Replicates `start` to `stop`, which lie within one block."""
 
+    def looks(self, stream: int, start: int, stop: int) -> tuple[list[Look], Errors]:
+        """The same replicates at each of their analyses, the final one last."""
+        arms, errors = self.draw(stream, start, stop)
+        return [Look(arms)], errors
+
     @abstractmethod
-    def truth(self, estimand: Estimand, resolutions: Resolutions) -> Floats:
-        """What each replicate's estimate aims at; NaN where that is not known."""
+    def truth(self, estimand: Estimand, resolutions: Resolutions, look: int = -1, stratified: bool = False) -> Floats:
+        """What each replicate's estimate aims at, by a `stratified` method or another; NaN where that is not known."""
+
+    @property
+    def trial(self) -> Trial | None:
+        return None
+
+    @property
+    def strata_count(self) -> int:
+        return 1
+
+    @property
+    def has_strata(self) -> bool:
+        return self.strata_count > 1
 
     @property
     def block(self) -> int:
@@ -110,8 +130,20 @@ class TwoLaws(Design):
             if (law.cured or self.x.cured) and not scheme.ends:
                 raise ValueError(f"with a cure, some times are infinite: {name} needs censoring that ends follow-up")
             scheme.check(self.x)
-        if (self.observation.events or 0) > self.n_x + self.n_y:
-            raise ValueError(f"{self.n_x + self.n_y} patients cannot have {self.observation.events} events")
+        if self.trial:
+            self.trial.check_size(self.n_x + self.n_y)
+
+    def check_strata(self) -> None:
+        if not (sizes := stratum_sizes(self.x, smaller := min(self.n_x, self.n_y))).all():
+            raise ValueError(f"an arm of {smaller} is too small to have a subject in stratum {sizes.argmin() + 1}")
+
+    @property
+    def trial(self) -> Trial | None:
+        return self.observation.trial
+
+    @property
+    def strata_count(self) -> int:
+        return len(self.x.by_stratum())
 
     @property
     def kinds(self) -> Censoring:
@@ -126,7 +158,12 @@ class TwoLaws(Design):
         return Censored(self.observation, self.n_x, self.n_y)
 
     def value(self, estimand: Estimand) -> float:
-        return estimand.under(self.follow_up).value(self.x, self.y)
+        return self.value_at(-1, estimand)
+
+    def value_at(self, look: int, estimand: Estimand) -> float:
+        estimand = estimand.under(replace(self.follow_up, look=look))
+        within = self.has_strata and estimand.stated_within_strata
+        return (estimand.value_within_strata if within else estimand.value)(self.x, self.y)
 
     def tolerance(self, hypothesis: Hypothesis) -> float:
         unit = spread(self.x) if hypothesis.estimand.has_units else 1
@@ -147,23 +184,39 @@ class TwoLaws(Design):
         return self.observation.describe()
 
     def draw(self, stream: int, start: int, stop: int) -> tuple[TwoArms, Errors]:
+        return self.looks(stream, start, stop)[0][-1].arms, {}
+
+    def looks(self, stream: int, start: int, stop: int) -> tuple[list[Look], Errors]:
         # The whole block is always drawn, so that a replicate's data do not depend on which others are wanted.
         number, first = divmod(start, self.block)
-        rng = stream_rng(stream, number)
-        values = self.x.draw(rng, (self.block, self.n_x)), self.y.draw(rng, (self.block, self.n_y))
-        return self.observation.observe(*values, rng, self.x)[first : first + stop - start], {}
+        rng, shapes = stream_rng(stream, number), ((self.block, self.n_x), (self.block, self.n_y))
+        if self.has_strata:
+            values = draw_by_stratum(self.x, rng, shapes[0]), draw_by_stratum(self.y, rng, shapes[1])
+        else:
+            values = self.x.draw(rng, shapes[0]), self.y.draw(rng, shapes[1])
+        looks = self.observation.observe(*values, rng, self.x, self._strata() if self.has_strata else None)
+        return [look[first : first + stop - start] for look in looks], {}
+
+    def _strata(self) -> Ints:
+        sizes = [stratum_sizes(self.x, n) for n in (self.n_x, self.n_y)]
+        codes = np.concatenate([np.repeat(np.arange(own.size), own) for own in sizes])
+        return np.broadcast_to(codes, (self.block, codes.size))
 
     def drawn_for(self, wanted: int) -> int:
         return self.block
 
-    def truth(self, estimand: Estimand, resolutions: Resolutions) -> Floats:
-        return estimand.under(self.follow_up).truth(self.x, self.y, resolutions)
+    def truth(self, estimand: Estimand, resolutions: Resolutions, look: int = -1, stratified: bool = False) -> Floats:
+        estimand = estimand.under(replace(self.follow_up, look=look))
+        within = stratified and self.has_strata
+        return (estimand.truth_within_strata if within else estimand.truth)(self.x, self.y, resolutions)
 
     def resized(self, n_x: int, n_y: int) -> Self:
         """A trial that stops at a number of events keeps that number's share of its patients."""
-        observation = self.observation
-        if observation.events:
-            events = {"events": max(1, round(observation.events * (n_x + n_y) / (self.n_x + self.n_y)))}
-            arms = {"x": observation.x.model_copy(update=events), "y": observation.y.model_copy(update=events)}
-            observation = observation.model_copy(update=arms)
-        return replace(self, n_x=n_x, n_y=n_y, observation=observation)
+        resized = replace(self, n_x=n_x, n_y=n_y)
+        if self.trial and (events := self.trial.events or 0) >= 1:
+            return resized.rescheduled(events=max(1, round(events * (n_x + n_y) / (self.n_x + self.n_y))))
+        return resized
+
+    def rescheduled(self, **changes: Any) -> Self:
+        """With other values for some keys of its trial."""
+        return replace(self, observation=self.observation.rescheduled(**changes))

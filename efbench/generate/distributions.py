@@ -1,5 +1,6 @@
 """The distributions of a study file: any family, or a mixture of them."""
 
+from abc import abstractmethod
 from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
@@ -9,33 +10,64 @@ from numpy.random import Generator
 from pydantic import Field, model_validator
 
 from efbench.arrays import Floats
-from efbench.data.law import ROUNDING, Shape, landmarks
+from efbench.data.blend import Blend
+from efbench.data.law import Shape
 from efbench.generate.family import Family
 from efbench.generate.spec import NonNegative
 from efbench.registry import Registry
 
-_BISECTIONS = 26
+
+class Blended(Family):
+    """A family that is made of others."""
+
+    @property
+    @abstractmethod
+    def blend(self) -> Blend: ...
+
+    @property
+    def has_atoms(self) -> bool:
+        return self.blend.has_atoms
+
+    def _cdf(self, t: Floats) -> Floats:
+        return self.blend.cdf(t)
+
+    def _log_survival(self, t: Floats) -> Floats:
+        return self.blend.log_survival(t)
+
+    def _quantile(self, p: Floats) -> Floats:
+        return self.blend.quantile(p)
+
+    def landmarks(self) -> Floats:
+        return self.blend.landmarks()
+
+    def _draw(self, rng: Generator, shape: Shape) -> Floats:
+        return self.blend.draw(rng, shape)
 
 
-class Mixture(Family):
+def checked_shares(given: tuple[float, ...] | None, count: int, key: str, parts: str) -> tuple[float, ...]:
+    """Those that a study file gives under `key` for so many `parts`, scaled to sum to 1."""
+    if given is not None and len(given) != count:
+        raise ValueError(f"{count} {parts} need as many {key}, not {len(given)}")
+    if given is not None and abs(sum(given) - 1) > 0.011:
+        raise ValueError(f"{key} must sum to 1, not {sum(given):g}")
+    shares = np.array(given or [1.0] * count)
+    return tuple((shares / shares.sum()).tolist())
+
+
+class Mixture(Blended):
     family: Literal["mixture"]
     components: tuple["Distribution", ...] = Field(min_length=1, max_length=100)
     weights: tuple[NonNegative, ...] | None = Field(default=None, description="Equal by default. They sum to 1.")
 
     @model_validator(mode="after")
-    def _weights_fit(self) -> Self:
-        if self.weights is not None and len(self.weights) != len(self.components):
-            raise ValueError(f"{len(self.components)} components need as many weights, not {len(self.weights)}")
-        if self.weights is not None and abs(sum(self.weights) - 1) > 0.011:
-            raise ValueError(f"weights must sum to 1, not {sum(self.weights):g}")
-        if any(component.cure for component in self.components):
+    def _parts_fit(self) -> Self:
+        if self.blend.cured:
             raise ValueError("give cure to the mixture, not to a component")
         return self
 
     @property
-    def _shares(self) -> Floats:
-        weights = np.array(self.weights or [1.0] * len(self.components))
-        return np.asarray(weights / weights.sum())
+    def blend(self) -> Blend:
+        return Blend(checked_shares(self.weights, len(self.components), "weights", "components"), self.components)
 
     def smoothed(self) -> Self:
         return self.changed({"components": tuple(component.smoothed() for component in self.components)})
@@ -43,40 +75,6 @@ class Mixture(Family):
     @property
     def is_time(self) -> bool:
         return all(component.is_time for component in self.components)
-
-    @property
-    def has_atoms(self) -> bool:
-        return any(component.has_atoms for component in self.components)
-
-    def _cdf(self, t: Floats) -> Floats:
-        parts = zip(self._shares, self.components, strict=True)
-        return np.asarray(np.minimum(1, sum(share * component.cdf(t) for share, component in parts)))
-
-    def _log_survival(self, t: Floats) -> Floats:
-        parts = zip(np.log(self._shares), self.components, strict=True)
-        return np.asarray(np.minimum(0, np.logaddexp.reduce([log + part.log_survival(t) for log, part in parts])))
-
-    def _quantile(self, p: Floats) -> Floats:
-        """By bisection between two landmarks. An atom is a landmark, and so comes out exactly."""
-        points = landmarks(self)
-        above = np.clip(np.searchsorted(self._cdf(points), p), 1, points.size - 1)
-        low, high = points[above - 1], points[above]
-        for _ in range(_BISECTIONS):
-            middle = (low + high) / 2
-            reached = self._cdf(middle) >= p
-            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-        on_atom = self.has_atoms & (points[above] - high <= 4 * ROUNDING * np.abs(high))
-        return np.where(on_atom, points[above], high)
-
-    def landmarks(self) -> Floats:
-        return np.unique(np.concatenate([component.landmarks() for component in self.components]))
-
-    def _draw(self, rng: Generator, shape: Shape) -> Floats:
-        chosen, values = rng.choice(len(self.components), shape, p=self._shares), np.empty(shape)
-        for index, component in enumerate(self.components):
-            mine = chosen == index
-            values[mine] = component.draw(rng, (int(mine.sum()),))
-        return values
 
 
 def _family_name(family: Any) -> str | None:

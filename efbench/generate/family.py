@@ -60,8 +60,15 @@ class Family(Spec, Law):
         return False
 
     @property
+    def cured_share(self) -> float:
+        return self.cure
+
+    @property
     def cured(self) -> bool:
-        return self.cure > 0
+        return self.cured_share > 0
+
+    def uncured(self) -> Self:
+        return self.changed({"cure": 0.0})
 
     def cdf(self, t: Floats) -> Floats:
         with np.errstate(divide="ignore", over="ignore"):

@@ -1,14 +1,15 @@
 """How long a design follows its subjects, and how many events it can expect. Nothing here is simulated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
 from efbench.arrays import Floats
 from efbench.data.law import FollowUp, Law, landmarks
-from efbench.generate.censoring import Left, Observation, Trial
+from efbench.generate.censoring import Left
 from efbench.generate.family import Family
+from efbench.generate.observation import Observation
 
 _STEPS = 500
 
@@ -18,12 +19,14 @@ class Censored(FollowUp):
     observation: Observation
     n_x: int
     n_y: int
+    look: int = -1
+    """A trial is followed until this look, by default its last."""
 
     def landmarks(self, x: Law, y: Law) -> Floats:
-        return self._landmarks(x, y, analysis_date(self, x, y))
+        return self._landmarks(x, y, self._date(x, y))
 
     def followed(self, x: Law, y: Law, times: Floats) -> Floats:
-        return self._followed(x, times, analysis_date(self, x, y))
+        return self._followed(x, times, self._date(x, y))
 
     def detecting(self, x: Law, values: Floats) -> Floats:
         assert isinstance(x, Family)
@@ -42,6 +45,18 @@ class Censored(FollowUp):
         mass = np.diff([x.cdf(edges), y.cdf(edges)])
         return float((mass * self._followed(x, edges[:-1] / 2 + edges[1:] / 2, date)).sum())
 
+    def look_dates(self, x: Law, y: Law) -> list[float]:
+        """When a trial can expect each look; inf for one that waits for more events than it can expect."""
+        trial = self.observation.trial
+        assert trial
+        end = max(arm.end or np.inf for arm in self.observation.trials)
+        counts = trial.event_counts(self.n_x + self.n_y)
+        *interims, final = [min(date_of_events(self, x, y, count), end) for count in counts] or [end]
+        return [*(min(date, final) for date in (*interims, *trial.interim_dates)), final]
+
+    def _date(self, x: Law, y: Law) -> float:
+        return replace(self, look=-1).look_dates(x, y)[self.look] if self.observation.trial else np.inf
+
     def _landmarks(self, x: Law, y: Law, date: float) -> Floats:
         """Short follow-up sees little of either law, so the way to each fixed end of it gets points of its own."""
         first = min(landmarks(x)[0], landmarks(y)[0])
@@ -51,18 +66,17 @@ class Censored(FollowUp):
     def _followed(self, x: Law, times: Floats, date: float) -> Floats:
         assert isinstance(x, Family)
         arms = (self.n_x, self.observation.x), (self.n_y, self.observation.y)
-        return np.array([n * scheme.lasts(times, x, date) for n, scheme in arms])
+        return np.array([n * scheme.lasts(times, x, date, self.n_x + self.n_y) for n, scheme in arms])
 
 
 @lru_cache(maxsize=1024)
-def analysis_date(follow_up: Censored, x: Law, y: Law) -> float:
-    """When a trial can expect to have its `events`; inf if it never can, or if no count of events ends the study."""
-    trial = follow_up.observation.x
-    if not isinstance(trial, Trial) or trial.events is None or follow_up.events_by(x, y, np.inf) <= trial.events:
+def date_of_events(follow_up: Censored, x: Law, y: Law, events: int) -> float:
+    """When a trial can expect to have so many events; inf if it never can."""
+    if follow_up.events_by(x, y, np.inf) <= events:
         return np.inf
     from scipy.optimize import brentq
 
     late = 1.0
-    while follow_up.events_by(x, y, late) < trial.events:
+    while follow_up.events_by(x, y, late) < events:
         late *= 4
-    return float(brentq(lambda date: follow_up.events_by(x, y, date) - trial.events, 0, late, xtol=1e-300, rtol=1e-12))
+    return float(brentq(lambda date: follow_up.events_by(x, y, date) - events, 0, late, xtol=1e-300, rtol=1e-12))

@@ -32,7 +32,7 @@ class Moved:
 @lru_cache(maxsize=256)
 def moved(x: Family, above: float) -> Moved:
     """X's law, moved (on the log scale for times) until X exceeds it with probability `above`."""
-    uncured = x.model_copy(update={"cure": 0.0})
+    uncured = x.uncured()
     quantiles = uncured.quantile((np.arange(8192) + 0.5) / 8192)
     unit = 1.0 if x.is_time else float(quantiles[7372] - quantiles[819]) or 1.0
 

@@ -143,7 +143,7 @@ class Generated(Design):
                 return estimand.null
             raise InputError(f"the {estimand.label} of the generator {self.plugin.name} raised {error!r}") from None
 
-    def truth(self, estimand: Estimand, resolutions: Resolutions) -> Floats:
+    def truth(self, estimand: Estimand, resolutions: Resolutions, look: int = -1, stratified: bool = False) -> Floats:
         whole = self.value(estimand)
         if self.same_law and whole == estimand.null:
             return np.full(resolutions.horizon.size, whole)

@@ -95,6 +95,8 @@ class Results:
     """By row, where visits limit the resolution: the precedence is over the bins between these, open at both ends."""
     errors: dict[int, str] = field(default_factory=dict)
     """By row, the traceback or reason of a failure."""
+    premature: dict[int, bool] = field(default_factory=dict)
+    """The rows that failed only because follow-up is too short as yet. A trial goes on past such an interim look."""
 
     @classmethod
     def of(cls, size: int, **columns: Any) -> "Results":
@@ -105,10 +107,12 @@ class Results:
         return results
 
     @classmethod
-    def failure(cls, reason: str) -> "Results":
+    def failure(cls, reason: str, premature: bool = False) -> "Results":
         """Of one data set."""
         results = cls.of(1, status=Status.FAILED)
         results.errors[0] = reason
+        if premature:
+            results.premature[0] = True
         return results
 
     @property
@@ -215,6 +219,16 @@ class Method(Options):
     @property
     def permutes(self) -> bool:
         return self.permutation_only or self.calibration == "permutation"
+
+    @property
+    def is_canonical(self) -> bool:
+        """Over a trial's looks its score has independent increments, and its information grows as the events do."""
+        return False
+
+    @property
+    def ignores_unfollowed(self) -> bool:
+        """A subject who is censored at 0 changes nothing in its results."""
+        return False
 
     @abstractmethod
     def evaluate(self, arms: TwoArms, request: Request) -> Results:

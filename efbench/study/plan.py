@@ -24,6 +24,18 @@ class Outline:
 
 
 @dataclass(frozen=True)
+class TrialPlan:
+    """A trial's looks, and when it stops."""
+
+    shares: tuple[float, ...]
+    """Of the final look's events, at each look. Alpha is spent by these."""
+    spending: str
+    gamma: float
+    futility: tuple[float | None, ...]
+    """For each interim look, the z below which the trial stops."""
+
+
+@dataclass(frozen=True)
 class Cell:
     """One point of a scenario's grid. Cells with the same definition have the same key, and share their replicates."""
 
@@ -52,6 +64,12 @@ class Cell:
     """That of the study's estimand."""
     breaks_ties: bool = False
     """Its effect breaks the ties of a resampled pilot."""
+    trial: TrialPlan | None = None
+    strata: int = 1
+
+    @property
+    def looks(self) -> int:
+        return len(self.trial.shares) if self.trial else 1
 
     @property
     def on_boundary(self) -> bool:
@@ -98,6 +116,9 @@ class MethodPlan:
     takes_margin: bool = False
     judged_as_estimator: bool = False
     """Set for any method with an estimand. Format 1 lacks it, and stored the truth of the precedence alone."""
+    canonical: bool = False
+    """Its z at a trial's looks has the canonical correlation."""
+    takes_strata: bool = False
 
 
 @dataclass(frozen=True)
@@ -137,6 +158,28 @@ class Plan:
     @property
     def null_in_words(self) -> str:
         return self.hypothesis.in_words(self.alternative)
+
+    @property
+    def sides(self) -> int:
+        return 2 if self.alternative == "two-sided" else 1
+
+    @property
+    def has_trials(self) -> bool:
+        return any(cell.trial for cell in self.cells)
+
+    @property
+    def has_futility(self) -> bool:
+        return any(bound is not None for cell in self.cells if cell.trial for bound in cell.trial.futility)
+
+    @property
+    def most_looks(self) -> int:
+        return max(cell.looks for cell in self.cells)
+
+    @property
+    def unstratified(self) -> list[str]:
+        """In a study with strata, the labels of the methods that take no account of them."""
+        has_strata = any(cell.strata > 1 for cell in self.cells)
+        return [method.label for method in self.methods if has_strata and not method.takes_strata]
 
     @property
     def ties_caution(self) -> str | None:

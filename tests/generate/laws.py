@@ -1,9 +1,9 @@
 from pydantic import TypeAdapter
 
-from efbench.generate.censoring import Observation
 from efbench.generate.design import TwoLaws
 from efbench.generate.distributions import Distribution
 from efbench.generate.effects import Effect
+from efbench.generate.observation import Observation
 
 _distributions = TypeAdapter(Distribution)
 

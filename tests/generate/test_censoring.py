@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from efbench.generate.censoring import Observation
+from efbench.generate.observation import Observation
 from tests.generate.laws import block, design, law
 
 TIMES = law("weibull", shape=1.5, scale=10)
@@ -29,7 +29,7 @@ def near(share, flags):
 def test_each_interval_holds_its_value_and_is_of_a_declared_kind(scheme):
     rng, observation = np.random.default_rng(1), Observation(x=scheme, y=scheme)
     values = TIMES.draw(rng, (200, 40)), TIMES.draw(rng, (200, 30))
-    arms = observation.observe(*map(np.copy, values), rng, TIMES)
+    arms = observation.observe(*map(np.copy, values), rng, TIMES)[-1].arms
     for true, seen in zip(values, (arms.x, arms.y), strict=True):
         assert np.where(seen.exact, seen.lower == true, (seen.lower < true) & (true <= seen.upper)).all()
         assert seen.censoring == observation.x.kinds

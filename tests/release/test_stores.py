@@ -54,7 +54,7 @@ def test_it_resumes_and_ends_as_a_new_run_would(name, tmp_path):
     reps = before.plan.cells[0].reps
     resumed, fresh = run(kept, kept, reps=reps + 2), run(kept, tmp_path / "fresh", reps=reps + 2)
     assert set(before.plan.reps) <= set(resumed.plan.reps)
-    pd.testing.assert_frame_equal(raw_rows(kept).loc[old_rows.index], old_rows)
+    pd.testing.assert_frame_equal(raw_rows(kept).loc[old_rows.index, old_rows.columns], old_rows)
     pd.testing.assert_frame_equal(resumed.summary, fresh.summary, rtol=1e-6)
 
     current = [

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
 
 from efbench.api import load_results
-from efbench.report.common.style import method_looks
+from efbench.report.common.style import method_pens
 from efbench.report.study import tables
 from efbench.report.study.grid import Grid
 from efbench.report.study.outputs import StudyOutputs
@@ -100,7 +100,7 @@ def test_a_report_with_nothing_to_show_replaces_an_earlier_one_and_spares_the_us
 
 
 def test_methods_look_different_and_the_main_ones_keep_their_look():
-    many = method_looks([*"abcdefghij", "wilcoxon", "ef-dp"])
-    assert len({look.colour for look in many.values()}) == 12
-    assert many["ef-dp"] == method_looks(["ef-dp"])["ef-dp"]
-    assert len(set(method_looks([str(number) for number in range(100)]).values())) == 100
+    many = method_pens([*"abcdefghij", "wilcoxon", "ef-dp"])
+    assert len({pen.colour for pen in many.values()}) == 12
+    assert many["ef-dp"] == method_pens(["ef-dp"])["ef-dp"]
+    assert len(set(method_pens([str(number) for number in range(100)]).values())) == 100

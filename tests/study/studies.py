@@ -62,7 +62,7 @@ def one_rare_replicate(folder, methods):
     study = "reps: 12\nscenarios: [{n: 5, x: {family: normal}}]\nmethods: [METHODS]"
     run(folder, study.replace("METHODS", "welch"), "rare")
     replay = Replay(folder / "rare", [])
-    firsts = [replay.draw(replay.cell("1"), replicate)[0].x.lower[0, 0] for replicate in range(12)]
+    firsts = [replay.draw(replay.cell("1"), replicate)[0][0].arms.x.lower[0, 0] for replicate in range(12)]
     return study.replace("METHODS", methods.replace("ABOVE", str(sorted(firsts)[-2]))), firsts.index(max(firsts))
 
 

@@ -234,7 +234,7 @@ def test_another_margin_is_computed_anew_on_the_same_data(tmp_path):
     assert (second.statistic > first.statistic).all()
     replay = Replay(tmp_path / "out", [])
     added = replay.cell("1")
-    arms = replay.draw(added, 0)[0][0]
+    arms = replay.draw(added, 0)[0][0].arms[0]
     assert added.added
     assert replay.stored(added, 0).pvalue[0] == pytest.approx(
         stats.ttest_ind(arms.x.lower, arms.y.lower + 2, equal_var=False).pvalue

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 from efbench.data.law import Affine
 from efbench.estimands.hypothesis import Hypothesis
-from efbench.generate.censoring import Observation, Right
+from efbench.generate.censoring import Right
 from efbench.generate.families.continuous import Normal
+from efbench.generate.observation import Observation
 from efbench.methods.classical.logrank import LogRank
 from efbench.methods.registry import method_class
 from efbench.models.priors import MixturePrior

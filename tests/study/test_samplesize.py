@@ -4,8 +4,10 @@ from scipy.special import ndtr, ndtri
 
 import efbench
 from efbench.errors import InputError
+from efbench.report.study.planning import format_sizes
 from efbench.study.planning.search import Search
 from tests.study.studies import write
+from tests.study.trials import RPACT, SMALL, run, trial_study
 
 
 def sizes(tmp_path, scenario, method, extra="", **settings):
@@ -109,3 +111,58 @@ def test_no_answer_rests_on_the_few_replicates_that_did_not_fail(tmp_path):
     assert found["n_x"] is found["events"] is found["size"] is None
     assert "of replicates failed" in found["note"]
     assert "the horizon 2.5 is past the end of an arm's follow-up" in found["note"]
+
+
+def solved(study, solve, **settings):
+    return efbench.sample_size(study, 0.8, solve=solve, jobs=1, progress=False, **settings)
+
+
+def test_events_and_follow_up_with_looks_against_rpact():
+    # rpact 3.3.4, by Schoenfeld's formula: getSampleSizeSurvival(design, median2 = 12, hazardRatio = 0.7, ...) gives
+    # 288.7 events, a follow-up of 12.64 and an expected duration of 24.06.
+    study = trial_study(RPACT | {"spending": "pocock"}, 240, {"hazard_ratio": 0.7})
+    (by_events,), (by_time,) = solved(study, "events"), solved(study, "follow-up")
+    assert by_events["events"] == pytest.approx(288.7, rel=0.04)
+    assert by_events["events_interval"][0] <= by_events["events"] <= by_events["events_interval"][1]
+    assert (by_events["n_x"], by_events["patients"], by_events["accrual"]) == (240, 480, 19)
+    assert by_time["follow_up"] == pytest.approx(12.64, abs=1.6)  # what 4% more events take
+    assert by_time["follow_up_interval"][0] <= by_time["follow_up"] <= by_time["follow_up_interval"][1]
+    for found in (by_events, by_time):
+        assert found["duration"] == pytest.approx(24.06, rel=0.04)
+        assert found["power"] == pytest.approx(0.8, abs=4 * found["power_mcse"])
+        assert found["size"] == pytest.approx(0.025, abs=4 * found["size_mcse"])
+
+
+def test_the_follow_up_of_a_trial_that_ends_at_a_date_with_a_margin():
+    study = trial_study({"accrual": 12, "end": 15}, 300, {}, ["cox"], estimand="hazard-ratio", margin=1.4)
+    (found,) = solved(study, "follow-up")
+    rate = np.log(2) / 12
+    events = 600 * (1 - np.exp(-rate * found["follow_up"]) * -np.expm1(-12 * rate) / (12 * rate))
+    assert events == pytest.approx(4 * (ndtri(0.975) + ndtri(0.8)) ** 2 / np.log(1.4) ** 2, rel=0.04)
+    assert (found["events"], found["duration"]) == pytest.approx((events, 12 + found["follow_up"]), rel=1e-3)
+
+
+def test_patients_for_a_method_whose_boundaries_come_from_the_null(tmp_path):
+    trial = SMALL | {"events": 0.6}
+    (found,) = solved(trial_study(trial, y={"hazard_ratio": 0.5}, methods=["peto"]), "patients", precision=0.03)
+    row = run(tmp_path, trial_study(trial, found["n_x"], {"hazard_ratio": 0.5}, ["peto"], seed=2), 8000).summary.iloc[1]
+    assert row.rejection_rate == pytest.approx(0.8, abs=0.03)
+    assert found["events"] == round(1.2 * found["n_x"])
+    assert found["duration"] == pytest.approx(row.duration, abs=5 * found["duration_mcse"])
+    text = format_sizes([found], 0.8, "patients")
+    assert "95% interval of n_x" in text
+    assert f"{found['size']:.3f} ({found['size_mcse']:.3f})" in text
+
+
+def test_limits_on_events_and_follow_up():
+    (few,) = solved(trial_study(y={"hazard_ratio": 0.9}), "events")
+    assert few["events"] is None
+    assert "at the limit of 98 events" in few["note"]
+    (plenty,) = solved(trial_study({"accrual": 24, "end": 40}, 200, {"hazard_ratio": 0.3}), "follow-up")
+    assert plenty["follow_up"] == pytest.approx(0, abs=0.2)
+    assert "no less is tried" in plenty["note"]
+    plain = {"scenarios": [{"n": 9, "x": {"family": "normal"}, "y": {"shift": 1}}], "methods": ["welch"]}
+    with pytest.raises(InputError, match="only a trial can be solved for its events"):
+        solved(plain, "events")
+    with pytest.raises(InputError, match="follow-up"):
+        solved(plain, "followup")

@@ -22,7 +22,7 @@ class WithinFollowUp(RightCensoredTest):
     def _refuse_extrapolation(self, results: Results, horizons: Floats, known: Floats) -> None:
         for row in np.flatnonzero(horizons > known + ROUNDING * np.abs(known)):
             cause = f"the horizon {horizons[row]:g} is past the end of an arm's follow-up, at {known[row]:g}"
-            results.put(int(row), Results.failure(f"{self.name}: {cause}"))
+            results.put(int(row), Results.failure(f"{self.name}: {cause}", premature=True))
 
 
 class CurveTest(WithinFollowUp):
@@ -36,6 +36,10 @@ class RestrictedMean(CurveTest):
     estimand = RestrictedMeanDifference()
     revision = "2"
     takes_margin = True
+
+    @property
+    def ignores_unfollowed(self) -> bool:
+        return not self.permutes
 
     def evaluate_right(self, arms: TwoArms, request: Request) -> Results:
         known, last = known_until(arms), (arms.x.lower.max(axis=1), arms.y.lower.max(axis=1))

@@ -62,6 +62,10 @@ class HazardTest(RightCensoredTest):
     def claim(cls) -> str | None:
         return cls.estimand.claim if cls.estimand else LOWER_HAZARD
 
+    @property
+    def ignores_unfollowed(self) -> bool:
+        return self.horizon != "auto" and not self.permutes
+
 
 class LogRank(HazardTest):
     """The log-rank test."""
@@ -70,6 +74,10 @@ class LogRank(HazardTest):
 
     def weight(self) -> Weight:
         return Weight()
+
+    @property
+    def is_canonical(self) -> bool:
+        return self.weight() == Weight() and self.horizon == "none"
 
     def evaluate_right(self, arms: TwoArms, request: Request) -> Results:
         horizons = horizons_of(self.horizon, arms)

@@ -51,7 +51,7 @@ _SETTINGS: dict[str, Any] = {
 
 
 @dataclass(frozen=True)
-class Look:
+class Pen:
     colour: str
     marker: str
 
@@ -67,12 +67,12 @@ class Picture:
     """It as SVG and PDF, by their paths beside the page."""
 
 
-def method_looks(labels: Sequence[str]) -> dict[str, Look]:
-    """The main methods look the same in every report; the others take the free looks in order."""
+def method_pens(labels: Sequence[str]) -> dict[str, Pen]:
+    """The main methods look the same in every report; the others take the free pens in order."""
     taken = {label: _HOME.index(label) for label in labels if label in _HOME}
     free = (slot for slot in count() if slot not in taken.values())
     slots = {label: taken[label] if label in taken else next(free) for label in labels}
-    return {label: Look(PALETTE[slot % len(PALETTE)], MARKERS[slot % len(MARKERS)]) for label, slot in slots.items()}
+    return {label: Pen(PALETTE[slot % len(PALETTE)], MARKERS[slot % len(MARKERS)]) for label, slot in slots.items()}
 
 
 @contextmanager

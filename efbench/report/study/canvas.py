@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from efbench.arrays import Bools, Floats, Ints
 from efbench.report.common.escape import figure_text
-from efbench.report.common.style import ALARM, GREY, WIDTH, Look
+from efbench.report.common.style import ALARM, GREY, WIDTH, Pen
 from efbench.report.study.grid import Grid
 
 Z = 1.96
@@ -103,19 +103,19 @@ def method_legend(grid: Grid, rows: Ints | list[int], line: str = "-", markers: 
     """The methods, and the mark for excess size if it occurs in `rows`."""
     handles: list[Artist] = [
         Line2D(
-            [], [], color=look.colour, marker=look.marker if markers else "", ls=line, label=method_name(grid, at, rows)
+            [], [], color=pen.colour, marker=pen.marker if markers else "", ls=line, label=method_name(grid, at, rows)
         )
-        for at, look in enumerate(grid.looks)
+        for at, pen in enumerate(grid.pens)
     ]
     if grid["size_inflated"][rows].any():
         handles.append(Line2D([], [], ls="", label="† size too high", **_ring(4)))
     return handles
 
 
-def points(axes: Axes, x: Floats, y: Floats, look: Look, marked: Bools, size: float = 4, **style: Any) -> None:
+def points(axes: Axes, x: Floats, y: Floats, pen: Pen, marked: Bools, size: float = 4, **style: Any) -> None:
     """A method's markers, ringed where its size is too high."""
     style.setdefault("ls", "")
-    axes.plot(x, y, color=look.colour, marker=look.marker, ms=size, mew=0, zorder=3, **style)
+    axes.plot(x, y, color=pen.colour, marker=pen.marker, ms=size, mew=0, zorder=3, **style)
     if marked.any():
         axes.plot(x[marked], y[marked], ls="", zorder=2.9, **_ring(size))
 

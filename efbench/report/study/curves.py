@@ -133,13 +133,13 @@ def _draw(grid: Grid, curves: list[PowerCurve], name: str) -> Drawing:
 
 def _panel(grid: Grid, axes: Axes, curve: PowerCurve, measure: str, error: str) -> None:
     many = len(grid.labels) > 6
-    for method, look in enumerate(grid.looks):
+    for method, pen in enumerate(grid.pens):
         value, margin = grid[measure][curve.rows, method], Z * grid[error][curve.rows, method]
         low, high = np.clip([value - margin, value + margin], 0, 1)
-        axes.fill_between(curve.x, low, high, color=look.colour, alpha=0.08 if many else 0.15, lw=0)
+        axes.fill_between(curve.x, low, high, color=pen.colour, alpha=0.08 if many else 0.15, lw=0)
         marked = grid["size_inflated"][curve.rows, method]
         points(
-            axes, curve.x, value, look, marked, 3 if many or len(curve.x) > 10 else 4, ls="-", lw=0.8 if many else 1.1
+            axes, curve.x, value, pen, marked, 3 if many or len(curve.x) > 10 else 4, ls="-", lw=0.8 if many else 1.1
         )
     reference(axes, y=grid.alpha)
     axes.set(ylim=(-0.03, 1.04), yticks=[0, 0.25, 0.5, 0.75, 1])

@@ -38,7 +38,7 @@ def uniformity_plot(grid: Grid) -> Iterator[Drawing]:
             if len(pvalues):
                 excess = np.searchsorted(pvalues, _LEVELS, side="right") / len(pvalues) - _LEVELS
                 width, opacity = (1.3, 1) if row == worst else (0.6, 0.45)
-                axes.plot(np.sqrt(_LEVELS), excess, color=grid.looks[method].colour, lw=width, alpha=opacity)
+                axes.plot(np.sqrt(_LEVELS), excess, color=grid.pens[method].colour, lw=width, alpha=opacity)
                 extent = max(extent, float(np.abs(excess).max()))
         reference(axes, x=grid.alpha**0.5, y=0)
         axes.set_xticks(np.sqrt(_TICKS), [f"{tick:g}".removeprefix("0" if tick else "") for tick in _TICKS])
@@ -53,6 +53,8 @@ def uniformity_plot(grid: Grid) -> Iterator[Drawing]:
     )
     if pooled:
         caption += " P-values from a pooled permutation null, as some here are, are about 1.4 times as noisy."
+    if grid.plan.has_futility:
+        caption += " Stopping for futility makes large p-values conservative."
     if len(grid.boundary) > 1:
         beside = (
             f", beside {len(others)} of the {len(grid.boundary):,} nulls" if len(grid.boundary) > len(others) else ""
@@ -79,7 +81,7 @@ def zip_plot(grid: Grid) -> Iterator[Drawing]:
     lines = 1 + max(name.count("\n") for name in names)
     figure, panel_of = _tiles(len(pairs), title_lines=1 + lines)
     for axes, name, (row, method) in zip(panel_of, names, pairs, strict=True):
-        _zip(axes, _replicates(grid, row, method, _INTERVALS), grid.looks[method].colour)
+        _zip(axes, _replicates(grid, row, method, _INTERVALS), grid.pens[method].colour)
         reference(axes, x=0, y=100 * grid.plan.methods[method].level)
         title(axes, f"{short(grid.labels[method], 18)}: {coverage[row, method]:.3f}")
         axes.title.set_y(1 + 0.085 * lines)

@@ -106,8 +106,8 @@ def _forest(grid: Grid, rows: Ints, measures: list[tuple[str, str]], omit: int =
         for position, method in enumerate(methods):
             value, margin = grid[measure][rows, method], Z * grid[error][rows, method]
             y = at + (position - (len(methods) - 1) / 2) * 0.1 / band
-            bars(axes, value - margin, value + margin, y, grid.looks[method].colour)
-            points(axes, value, y, grid.looks[method], grid["size_inflated"][rows, method])
+            bars(axes, value - margin, value + margin, y, grid.pens[method].colour)
+            points(axes, value, y, grid.pens[method], grid["size_inflated"][rows, method])
         _bands(axes, names if axes is row_of_axes[0] else [], len(rows))
     return figure, row_of_axes
 
@@ -125,9 +125,7 @@ def _strips(grid: Grid, rows: Ints, measure: str, methods: list[int]) -> tuple[F
         shown = np.union1d(spread(rows.tolist(), _DOTS_IN_A_STRIP), ends)
         y = position + (np.arange(len(shown)) - (len(shown) - 1) / 2) * 0.64 / len(shown)
         size = 3.5 if len(shown) <= 60 else 2.4
-        points(
-            axes, values[shown, method], y, grid.looks[method], grid["size_inflated"][shown, method], size, alpha=0.8
-        )
+        points(axes, values[shown, method], y, grid.pens[method], grid["size_inflated"][shown, method], size, alpha=0.8)
         axes.plot(
             [np.nanmean(values[rows, method])] * 2, [position - 0.4, position + 0.4], color="black", lw=1.3, zorder=4
         )

@@ -259,7 +259,8 @@ def _coverage(grid: Grid) -> Iterator[Finding]:
             f"{grid.labels[method]} in {short[:, method].sum():,} of {counted(known[:, method].sum(), 'cell')}, down "
             f"to {coverage[at, method]:.3f} for a nominal {nominal[method]:g} ({where})"
         )
-    yield Finding("Some intervals cover the truth too rarely:", f"{'; '.join(parts)}.", warning=True)
+    stopping = " Intervals make no allowance for stopping at an interim look." if grid.plan.most_looks > 1 else ""
+    yield Finding("Some intervals cover the truth too rarely:", f"{'; '.join(parts)}.{stopping}", warning=True)
 
 
 def _unresolved(grid: Grid) -> Iterator[Finding]:

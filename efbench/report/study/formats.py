@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from math import floor, isnan, log10, nan
+from math import floor, isfinite, isnan, log10, nan
 from typing import NamedTuple
 
 import pandas as pd
@@ -44,6 +44,11 @@ def number(value: float, error: float = nan, digits: int = 3, marks: str = "", s
         return BLANK
     text = signed(value, digits) if sign else f"{value:.{digits}f}"
     return Entry(text, "" if isnan(error) else f"{error:.{digits}f}", marks)
+
+
+def figures_for(value: float) -> int:
+    """The decimals that show a value to three figures."""
+    return min(6, max(0, 2 - floor(log10(abs(value))))) if isfinite(value) and value else 0
 
 
 def duration(seconds: float, error: float) -> Entry:

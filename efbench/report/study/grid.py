@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from efbench.arrays import Floats, Ints
-from efbench.report.common.style import method_looks
+from efbench.report.common.style import method_pens
 from efbench.study.measures.results import StudyResults
 from efbench.study.plan import Cell, Value
 
@@ -20,7 +20,7 @@ class Grid:
         self.cells = self.plan.cells
         self.labels = [method.label for method in self.plan.methods]
         self.baseline = self.labels.index(self.plan.baseline)
-        self.looks = list(method_looks(self.labels).values())
+        self.pens = list(method_pens(self.labels).values())
         self.axes = {scenario.name: scenario.axes for scenario in self.plan.scenarios}
         self.level = f"at α = {self.alpha:g} ({'two' if self.plan.alternative == 'two-sided' else 'one'}-sided)"
         self.scenario_rows: dict[str, list[int]] = {name: [] for name in self.axes}

@@ -68,8 +68,8 @@ def _draw(grid: Grid, rows: Ints, factors: dict[str, list[str]], order: Order, n
     figure, stack = panels([1.7] * len(measures) + [0.18 * len(tracks)], left=left, bottom=0.1, legend=legend)
     *upper, key = (row[0] for row in stack)
     for axes, (measure, label) in zip(upper, measures.items(), strict=True):
-        for method, look in enumerate(grid.looks):
-            _steps(axes, grid[measure][rows, method], look.colour, 0.7 if len(grid.labels) > 6 else 1)
+        for method, pen in enumerate(grid.pens):
+            _steps(axes, grid[measure][rows, method], pen.colour, 0.7 if len(grid.labels) > 6 else 1)
         axes.set_ylabel(label)
         axes.grid(axis="y")
     upper[0].set_ylim(-0.02, 1.02)

@@ -41,7 +41,8 @@ class StudyOutputs:
         with locked(self.folder, "report"):
             if not (pages := self._report.showing(subject)):
                 self._report.clear()
-            self._summary.write({"summary.csv": summary, "timings.csv": results_csv(results.timings)})
+            looks = {"looks.csv": results_csv(results.looks)} if results.plan.most_looks > 1 else {}
+            self._summary.write({"summary.csv": summary, "timings.csv": results_csv(results.timings), **looks})
             if report and (afresh or not pages):
                 from efbench.report.study.page import report_files
 

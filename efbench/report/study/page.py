@@ -16,6 +16,7 @@ from efbench.report.study.formats import AT_A_GLANCE, table_files
 from efbench.report.study.grid import Grid
 from efbench.report.study.laws import law_plot, mechanisms
 from efbench.report.study.loops import nested_loops
+from efbench.report.study.stopping import boundary_plot, duration_plot, stopping_plot, trial_tables
 from efbench.report.study.tables import study_tables
 from efbench.study.measures.results import StudyResults
 from efbench.words import counted, in_words
@@ -27,6 +28,9 @@ _FIGURES = {
     "power": power_figures,
     "difference": difference_plot,
     "nested-loop": nested_loops,
+    "boundaries": boundary_plot,
+    "stopping": stopping_plot,
+    "duration": duration_plot,
     "zip": zip_plot,
 }
 
@@ -34,7 +38,7 @@ _FIGURES = {
 def report_files(results: StudyResults) -> Files:
     """report.html, and then its tables/ and figures/."""
     grid = Grid(results)
-    tables = {table.name: table for table in study_tables(grid)}
+    tables = {table.name: table for table in [*study_tables(grid), *trial_tables(grid)]}
     level = f"at alpha {grid.alpha:g}"
     with styled():
         pictures = {

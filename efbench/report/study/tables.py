@@ -66,13 +66,13 @@ def study_tables(grid: Grid) -> list[ReportTable]:
     return [overview_table(grid), *by_cell, failure_table(grid), _cells(grid)]
 
 
-def _digits(errors: Floats) -> int:
+def digits_for(errors: Floats) -> int:
     """Enough decimals to show a typical error."""
     typical = np.median(errors[errors > 0]) if (errors > 0).any() else 1
     return 3 if typical >= 0.003 else 4 if typical >= 0.0003 else 5
 
 
-def _stub(grid: Grid, rows: Sequence[int]) -> tuple[list[str], list[list[Entry]]]:
+def stub_of(grid: Grid, rows: Sequence[int]) -> tuple[list[str], list[list[Entry]]]:
     """The columns that name cells. In a table seen at a glance, a name that repeats the one above is left empty."""
     cells = [grid.cells[row] for row in rows]
     only_nulls = all(cell.is_null for cell in cells)
@@ -95,7 +95,7 @@ def _stub(grid: Grid, rows: Sequence[int]) -> tuple[list[str], list[list[Entry]]
     return list(columns), body
 
 
-def _cut(name: str, shown: int, total: int) -> list[str]:
+def cut_note(name: str, shown: int, total: int) -> list[str]:
     return [f"These are the first {shown:,} of {total:,} rows; {name}.csv has them all."] if shown < total else []
 
 
@@ -107,7 +107,7 @@ def _by_cell(grid: Grid, measure: Measure, rows: Ints, methods: list[int]) -> Re
     with_baseline = measure.name == "difference"  # a liberal baseline flatters itself here too
     if with_baseline:
         inflated = inflated | grid["size_inflated"][rows, grid.baseline, None]
-    shown, digits = rows[: MAX_ENTRIES // (len(methods) + 2)].tolist(), _digits(errors)
+    shown, digits = rows[: MAX_ENTRIES // (len(methods) + 2)].tolist(), digits_for(errors)
     sign = measure in _PAIRED or measure.name == "bias"
 
     def entry(value: float, error: float, marked: bool, failures: int, count: int) -> Entry:
@@ -117,7 +117,7 @@ def _by_cell(grid: Grid, measure: Measure, rows: Ints, methods: list[int]) -> Re
             return Entry(f"{failures:,} failed")
         return number(value, error, digits, ("†" if marked else "") + ("‡" if failures else ""), sign)
 
-    header, body = _stub(grid, shown)
+    header, body = stub_of(grid, shown)
     published = _published(grid, rows) if measure.value == "rejection_rate" else {}
     for at, line in enumerate(body):
         line += map(entry, *(array[at].tolist() for array in (values, errors, inflated, failed, reps)))
@@ -131,7 +131,7 @@ def _by_cell(grid: Grid, measure: Measure, rows: Ints, methods: list[int]) -> Re
         notes.append("‡ Some replicates failed and are left out.")
     if published:
         notes.append(f"Published: {grid.plan.published_source}.")
-    notes += _cut(measure.name, len(shown), len(rows))
+    notes += cut_note(measure.name, len(shown), len(rows))
     scale = 1000 if measure is _TIME else 1
     parts = {"": scale * values, " mcse": scale * errors} | ({" size_inflated": inflated} if measure.is_power else {})
     columns = [(label + suffix, part[:, at]) for at, label in enumerate(labels) for suffix, part in parts.items()]
@@ -165,7 +165,7 @@ def _cells(grid: Grid) -> ReportTable:
     }
     data = _data(grid, rows, list(columns.items()))
     shares = [name for name in list(columns)[-4:-1] if np.nansum(columns[name])]
-    header, body = _stub(grid, rows[: MAX_ENTRIES // 10].tolist())
+    header, body = stub_of(grid, rows[: MAX_ENTRIES // 10].tolist())
     for at, line in enumerate(body):
         line += (number(columns[name][at]) for name in (*truths, *shares))
         line.append(Entry(f"{columns['replicates'][at]:,}"))
@@ -174,6 +174,8 @@ def _cells(grid: Grid) -> ReportTable:
         notes.append("Inside the null, the effect goes the other way.")
     if shares:
         notes.append("Censored is the share reached of values not observed exactly.")
-    note = " ".join(notes + _cut("cells", len(body), len(rows)))
+    if grid.plan.most_looks > 1:
+        notes.append("With interim looks it is the share at stopping, under the first method.")
+    note = " ".join(notes + cut_note("cells", len(body), len(rows)))
     names = [*header, *truths, *shares, "replicates"]
     return ReportTable("cells", "The cells of the design.", names, len(header), body, note, data)

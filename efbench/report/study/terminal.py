@@ -12,9 +12,11 @@ from rich.cells import cell_len
 
 from efbench.report.common.columns import GAP, aligned
 from efbench.report.common.escape import one_line
+from efbench.report.study.formats import figures_for, number
 from efbench.study.measures.results import StudyResults, cell_columns, true_values
 from efbench.study.plan import Cell, Plan, ScenarioPlan
-from efbench.words import counted, in_words
+from efbench.study.store.parquet import PROGRESS
+from efbench.words import counted, in_words, joined
 
 _FIELDS = ["rejection_rate", "adjusted_power", "size_inflated", "failed", "reps"]
 _COUNTS = ["failed", "unresolved", "reps"]
@@ -45,7 +47,44 @@ def format_results(results: StudyResults) -> str:
         lines += ["", f"{scenario.name}: rejection rate", *_table(scenario, cells, "rejection_rate")]
         if effects := [(cell, rates) for cell, rates in cells if cell.null and not cell.is_null]:
             lines += ["", f"{scenario.name}: size-adjusted power", *_table(scenario, effects, "adjusted_power")]
+        lines += _trial_lines(results, scenario)
     return "\n".join(one_line(line).rstrip() for line in [*lines, "", *_footnotes(results)])
+
+
+def _trial_lines(results: StudyResults, scenario: ScenarioPlan) -> list[str]:
+    """Without interim looks, one row serves for all the methods."""
+    plan, rows = results.plan, []
+    for place, cell in enumerate(plan.cells):
+        if cell.scenario != scenario.name or not cell.trial:
+            continue
+        names = {"n_x": cell.n_x, "n_y": cell.n_y} | {path: cell.parameters.get(path) for path in scenario.axes}
+        own = results.summary.iloc[place * len(plan.methods) : (place + 1) * len(plan.methods)]
+        looks = results.looks[results.looks.cell == cell.key] if cell.looks > 1 else None
+        for row in (own if cell.looks > 1 else own.nsmallest(1, "failed")).to_dict("records"):
+            entries = names | {"": "null" if cell.is_null else ""}
+            if looks is not None:
+                entries |= {"method": row["method"]} | _chances(looks[looks.method == row["method"]].head(cell.looks))
+            rows.append(entries | {name: _with_spread(row, name) for name in PROGRESS})
+    if not rows:
+        return []
+    table = pd.DataFrame(rows, dtype=object)
+    table = table[[*table.columns.drop(list(PROGRESS)), *PROGRESS]]
+    return [
+        "",
+        f"{scenario.name}: when the trial stops, as mean (standard deviation)",
+        *format_frame(table).split("\n"),
+    ]
+
+
+def _chances(looks: pd.DataFrame) -> dict[str, str]:
+    columns = {"rejects by look": looks.efficacy}
+    if looks.futility_z.notna().any():
+        columns["futile by look"] = looks.futility.iloc[:-1]
+    return {heading: " ".join(str(number(chance)) for chance in chances) for heading, chances in columns.items()}
+
+
+def _with_spread(row: dict[str, Any], name: str) -> str:
+    return str(number(row[name], row[f"{name}_sd"], figures_for(row[name]) if name == "duration" else 1))
 
 
 def format_frame(frame: pd.DataFrame) -> str:
@@ -74,7 +113,7 @@ def format_replicate(cell: Cell, replicate: int, results: pd.DataFrame) -> str:
     table = results.drop(columns="error").dropna(axis=1, how="all")
     lines = [one_line(f"Replicate {replicate} of {cell.describe()}"), ""]
     lines += ["No result is stored." if results.empty else format_frame(table), ""]
-    for label, error in results[["method", "error"]].dropna().itertuples(index=False):
+    for label, error in results[["method", "error"]].dropna().drop_duplicates().itertuples(index=False):
         lines += [*map(one_line, f"{label} failed:\n{error}".splitlines()), ""]
     return "\n".join(lines)
 
@@ -89,6 +128,8 @@ def _footnotes(results: StudyResults) -> Iterator[str]:
     summary = results.summary
     if summary.size_inflated.any():
         yield f"* The size is above {results.alpha:g} beyond Monte Carlo error: compare size-adjusted power."
+    if pooled := results.plan.unstratified:
+        yield f"The strata are pooled by {joined(pooled)}."
     if results.plan.published_source:
         yield f"[ ] As published: {results.plan.published_source}"
     errors = {"rejection rates": summary.rejection_mcse.max(), "size-adjusted power": summary.adjusted_mcse.max()}

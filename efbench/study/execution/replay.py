@@ -5,23 +5,23 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from efbench.data.arms import TwoArms
 from efbench.errors import InputError, unknown
-from efbench.generate.design import Design, Errors
-from efbench.io.document import Document
+from efbench.generate.cohort import Look
+from efbench.generate.design import Errors
 from efbench.methods.contract import Status
 from efbench.study.execution.worker import run_span
 from efbench.study.plan import Cell, MethodPlan
-from efbench.study.spec.keys import cell_key, stream
+from efbench.study.spec.keys import stream
 from efbench.study.spec.load import resolve
-from efbench.study.spec.nulls import Boundary
-from efbench.study.spec.scenarios import Scenario
+from efbench.study.spec.stored import stored_design, stored_study
 from efbench.study.store.folder import load_plan
+from efbench.study.store.parquet import PROGRESS
 from efbench.study.store.reader import Reader, long_form, whole_cells
 from efbench.study.store.replicates import Span, SpanValues, Store
-from efbench.words import last_line
+from efbench.words import counted, last_line
 
-_SHOWN = ("statistic", "pvalue", "estimate", "lower", "upper", "truth", "floor", "horizon", "status", "rule", "error")
+_RESULTS = ("statistic", "pvalue", "estimate", "lower", "upper", "truth", "floor", "horizon", "status", "rule", "error")
+_SHOWN = (*PROGRESS, *_RESULTS)
 
 
 class Replay:
@@ -61,49 +61,45 @@ class Replay:
                 break
         return pd.DataFrame(rows, columns=["cell", "replicate", "method", "error"])
 
-    def draw(self, cell: Cell, replicate: int) -> tuple[TwoArms, Errors]:
+    def draw(self, cell: Cell, replicate: int) -> tuple[list[Look], Errors]:
         if not 0 <= replicate < cell.reps:
             raise InputError(f"this cell's replicates run from 0 to {cell.reps - 1}, not {replicate}")
-        return self._design(cell).draw(stream(cell.key), replicate, replicate + 1)
-
-    def _study(self) -> Document:
-        return Document.parse(Path(self.plan.source), self.plan.text)
-
-    def _design(self, cell: Cell) -> Design:
-        """From the stored text, so that later edits of the study do not matter."""
-        index, stored = next(pair for pair in enumerate(self.plan.scenarios) if pair[1].name == cell.scenario)
-        if stored.source and stored.text:
-            scenario = Scenario.from_file(Document.parse(Path(stored.source), stored.text))
-        else:
-            scenario = Scenario.read(self._study(), index)
-        for point in scenario.points(Boundary(self.plan.hypothesis, self.plan.alternative)):
-            if cell_key(point.design, self.plan.seed) == cell.key:
-                return point.design
-        raise InputError("this cell's pilot file or plug-in generator has changed since the run, so its data would too")
+        return stored_design(self.plan, cell).looks(stream(cell.key), replicate, replicate + 1)
 
     def stored(self, cell: Cell, replicate: int) -> pd.DataFrame:
         whole = Span(cell.key, self._keys, 0, cell.reps)
         reader = Reader(self.store, self.plan, [whole])
-        return self._table(next(reader.read([whole._replace(start=replicate, stop=replicate + 1)], _SHOWN, True)))
+        (stored,) = reader.read([whole._replace(start=replicate, stop=replicate + 1)], _SHOWN, True)
+        return self._table(stored.looks(cell.looks))
 
-    def rerun(self, cell: Cell, replicate: int, arms: TwoArms, errors: Errors) -> pd.DataFrame:
+    def rerun(self, cell: Cell, replicate: int, looks: list[Look], errors: Errors) -> pd.DataFrame:
         """With today's code, in this process. A p-value that comes from the cell's pool is left blank."""
-        study = resolve(self._study())
+        study = resolve(stored_study(self.plan))
         keys = {method.label: method.key for method in study.plan.methods}
         span = Span(cell.key, self._keys, replicate, replicate + 1)
-        stored = SpanValues.empty(span)
+        by_look = SpanValues.empty(span).looks(len(looks))
         for position, method in enumerate(self.methods):
-            computed = run_span(study.workload, span._replace(methods=(keys[method.label],)), arms, errors)
-            for name, values in computed.columns.items():
-                stored[name][position] = values
-        return self._table(stored)
+            computed = run_span(study.workload, span._replace(methods=(keys[method.label],)), looks, errors)
+            for number, (look, stored) in enumerate(zip(looks, by_look, strict=True)):
+                own = {name: values[number] for name, values in computed.columns.items()}
+                for name, value in (own | look.progress).items():
+                    stored[name][position] = value
+        return self._table(by_look)
 
-    def _table(self, stored: SpanValues) -> pd.DataFrame:
-        table = pd.DataFrame(long_form([[stored]], _SHOWN, [method.label for method in self.methods]))
+    def _table(self, looks: list[SpanValues]) -> pd.DataFrame:
+        """Every look of a trial has its rows, wherever the trial would have stopped."""
+        labels = [method.label for method in self.methods]
+        table = pd.DataFrame(long_form([[look] for look in looks], _SHOWN, labels))
+        if len(looks) > 1:
+            table.insert(0, "look", table["span"] + 1)
         return table.drop(columns=["span", "replicate"])
 
 
-def data_table(batch: TwoArms) -> pd.DataFrame:
-    """The intervals (lower, upper] of a batch of one, as `efbench compare` reads them."""
-    arms = {"X": batch.x[0], "Y": batch.y[0]}
-    return pd.concat(pd.DataFrame({"arm": name, "lower": arm.lower, "upper": arm.upper}) for name, arm in arms.items())
+def data_table(looks: list[Look], number: int | None = None) -> pd.DataFrame:
+    """One replicate's intervals (lower, upper] at a look, by default the last, as `efbench compare` reads them."""
+    if number is not None and not 1 <= number <= len(looks):
+        raise InputError(f"this cell has {counted(len(looks), 'look')}, so --look cannot be {number}")
+    arms = looks[(number or len(looks)) - 1].data_set(0)[0]
+    labels = np.repeat(["X", "Y"], [arms.x.n, arms.y.n])
+    table = pd.DataFrame({"arm": labels, "lower": arms.pooled.lower, "upper": arms.pooled.upper})
+    return table if arms.strata is None else table.assign(stratum=arms.strata + 1)

@@ -4,26 +4,28 @@ import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import partial
+from functools import cache, partial
 from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
 
-from efbench.data.arms import TwoArms
 from efbench.data.sample import Censoring
 from efbench.errors import InputError
 from efbench.faults import MachineError, cause, is_machine_fault
+from efbench.generate.cohort import Look
 from efbench.generate.design import Errors
 from efbench.kernels.variates import count_censored
-from efbench.methods.contract import Request, Results, Rule, Sharing
+from efbench.methods.contract import Method, Request, Results, Rule, Sharing
 from efbench.methods.dispatch import run_method_safely
 from efbench.plugins import fault_in_plugin
 from efbench.study.execution.activity import Activity, Step
+from efbench.study.execution.looks import run_at_looks
 from efbench.study.execution.origin import origin
 from efbench.study.spec.hypothesis import aim_of
 from efbench.study.spec.keys import method_seeds, stream
 from efbench.study.spec.load import Workload
+from efbench.study.spec.trials import trial_plan
 from efbench.study.store.parquet import FLOATS, Columns, Segment, SegmentValues
 from efbench.study.store.replicates import Span
 from efbench.version import __version__
@@ -91,6 +93,7 @@ class Outcome:
 def run_task(task: Task, activity: Activity) -> Outcome:
     if task.version != __version__:
         raise InputError(f"a worker has efbench {__version__}, and this run has {task.version}")
+    _keep_freed_memory()
     try:
         return _run_spans(task, activity)
     except Exception as error:
@@ -100,6 +103,15 @@ def run_task(task: Task, activity: Activity) -> Outcome:
         raise MachineError(f"{fault_in_plugin(error) or cause(error)}, during {place}") from error
     finally:
         activity.rest()
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc hands back free memory beyond twice the largest array freed so far, and each block would fault it in anew.
+
+    That took half the time of a log-rank trial. An array that is never touched raises the limit, and costs nothing.
+    """
+    np.empty(24 * 2**20, np.uint8)
 
 
 def describe(step: Step, workload: Workload) -> str:
@@ -136,8 +148,9 @@ def _run_block(
     """Add the block's results to `outcome`, pausing after each call of a method."""
     began, design = perf_counter(), task.workload.designs[block.cell]
     begin(None, block.start, block.stop)
-    arms, errors = design.draw(stream(block.cell), block.start, block.stop)
-    shares = _censored_shares(arms, [replicate - block.start for replicate in errors]) if design.kinds else {}
+    looks, errors = design.looks(stream(block.cell), block.start, block.stop)
+    without_data = [replicate - block.start for replicate in errors]
+    facts = _interleaved([_facts(look, without_data) for look in looks]) if design.kinds else {}
     outcome.measured[block.cell, DRAWING] = (perf_counter() - began) / design.drawn_for(block.stop - block.start)
     seconds = min(CALL_SECONDS, (task.workload.time_limit or np.inf) / 10)
     for position, method in enumerate(block.methods):
@@ -147,8 +160,9 @@ def _run_block(
             stop = min(block.stop, start + max(1, int(seconds / cost)))
             begin(position, start, stop)
             rows = slice(start - block.start, stop - block.start)
-            done = run_span(task.workload, Span(block.cell, (method,), start, stop), arms[rows], errors)
-            done.columns.update({name: share[rows] for name, share in shares.items()})
+            done = run_span(task.workload, Span(block.cell, (method,), start, stop), [at[rows] for at in looks], errors)
+            stored = slice(rows.start * len(looks), rows.stop * len(looks))
+            done.columns.update({name: values[stored] for name, values in facts.items()})
             outcome.computed.append(done)
             if done.segment.timed:
                 outcome.measured[block.cell, method] = max(done.segment.seconds / done.segment.timed, 1e-9)
@@ -156,35 +170,56 @@ def _run_block(
             start = stop
 
 
-def run_span(workload: Workload, span: Span, arms: TwoArms, errors: Errors) -> SegmentValues:
+def run_span(workload: Workload, span: Span, looks: list[Look], errors: Errors) -> SegmentValues:
     """Apply the span's one method to its data."""
     (key,) = span.methods
     design, method = workload.designs[span.cell], workload.methods[key]
     seeds = method_seeds(span.cell, key, span.start, span.stop)
     sharing = Sharing.ONE_EACH if design.continuous else Sharing.NONE
     request = Request(workload.alternative, seeds, workload.alpha, sharing, workload.hypothesis.margin, design.kinds)
+    looks = looks if method.takes_strata else [look.without_strata() for look in looks]
     began = perf_counter()
-    if errors:
-        results = Results.of(len(seeds))
-        for row, replicate in enumerate(range(span.start, span.stop)):
-            error = errors.get(replicate)
-            results.put(
-                row, Results.failure(error) if error else run_method_safely(method, arms[[row]], request[[row]])
-            )
+    if trial := trial_plan(design):
+        found = run_at_looks(method, looks, trial, request)
     else:
-        results = run_method_safely(method, arms, request)
+        found = [_run_on_drawn(method, looks[0], request, span, errors)]
     seconds = perf_counter() - began
     kind = key, design.kinds, design.continuous
     timing = (len(seeds), seconds) if kind in _warm else (0, 0.0)
     _warm.add(kind)
-    columns = columns_of(results)
+    parts = [columns_of(results) for results in found]
     if aim := aim_of(method, workload.hypothesis, design.kinds):
-        columns["truth"] = design.truth(aim, results.resolutions)
-    pooled = bool((results.rule == Rule.POOLED).any())
+        for look, (part, results) in enumerate(zip(parts, found, strict=True)):
+            part["truth"] = design.truth(aim, results.resolutions, look, method.takes_strata)
+    columns, pooled = _interleaved(parts), any((results.rule == Rule.POOLED).any() for results in found)
+    if trial:
+        columns["look"] = np.tile(np.arange(1, len(looks) + 1, dtype=np.int8), len(seeds))
     segment = Segment(
-        span.cell, key, span.start, span.stop, pooled, *timing, "error" in columns, origin(design, method)
+        span.cell, key, span.start, span.stop, pooled, *timing, "error" in columns, len(looks), origin(design, method)
     )
     return SegmentValues(segment, columns)
+
+
+def _run_on_drawn(method: Method, look: Look, request: Request, span: Span, errors: Errors) -> Results:
+    """A replicate whose generator failed fails for every method."""
+    if not errors:
+        return run_method_safely(method, look.arms, request)
+    results = Results.of(len(request.seeds))
+    for row, replicate in enumerate(range(span.start, span.stop)):
+        error = errors.get(replicate)
+        results.put(
+            row, Results.failure(error) if error else run_method_safely(method, look.arms[[row]], request[[row]])
+        )
+    return results
+
+
+def _interleaved(looks: list[Columns]) -> Columns:
+    """As they are stored: the rows of one replicate's looks, and then those of the next."""
+    if len(looks) == 1:
+        return looks[0]
+    blank = np.full(len(next(iter(looks[0].values()))), np.nan)
+    names = dict.fromkeys(name for look in looks for name in look)
+    return {name: np.column_stack([look.get(name, blank) for look in looks]).ravel() for name in names}
 
 
 def columns_of(results: Results) -> Columns:
@@ -195,11 +230,17 @@ def columns_of(results: Results) -> Columns:
     return columns | {"status": results.status, "rule": results.rule}
 
 
-def _censored_shares(arms: TwoArms, without_data: list[int]) -> Columns:
-    """Of each arm, the share not observed exactly; and of both together, the share that is right-censored."""
+def _facts(look: Look, without_data: list[int]) -> Columns:
+    """Of each arm, the share not observed exactly; of both, the share that is right-censored; a trial's progress."""
+    arms = look.arms
     inexact_x, right_x, inexact_y, right_y = counts = np.empty((4, arms.batch_size))
     count_censored(arms.x.lower, arms.x.upper, inexact_x, right_x)
     count_censored(arms.y.lower, arms.y.upper, inexact_y, right_y)
     counts[:, without_data] = np.nan
-    right = (right_x + right_y) / arms.n
-    return {"censored_x": inexact_x / arms.x.n, "censored_y": inexact_y / arms.y.n, "right_censored": right}
+    absent_x, absent_y = (0, 0) if look.absent is None else look.absent.T
+    shares = {
+        "censored_x": (inexact_x - absent_x) / np.maximum(arms.x.n - absent_x, 1),
+        "censored_y": (inexact_y - absent_y) / np.maximum(arms.y.n - absent_y, 1),
+        "right_censored": (right_x + right_y - absent_x - absent_y) / np.maximum(arms.n - absent_x - absent_y, 1),
+    }
+    return shares | look.progress

@@ -27,6 +27,12 @@ class Measures:
     """Alpha is below the smallest p-value that the stored draws or permutations can give."""
     simulated: Bools
     """Some p-values come from a number of draws or permutations that was fixed when the study ran."""
+    of_trials: dict[str, Floats]
+    """How far a trial has got when it stops. It is empty in a study without trials."""
+    by_look: dict[str, Floats]
+    """[cell, look, method]."""
+    finest: Floats
+    """The smallest p-value that a pool, or a stated number of draws or permutations, can give; 0 if there is none."""
 
 
 def measure(sums: Sums, plan: Plan, alpha: float) -> Measures:
@@ -37,7 +43,7 @@ def measure(sums: Sums, plan: Plan, alpha: float) -> Measures:
     is_null = np.array([cells[key].is_null for key in index])
     sized_by = np.where(is_null, np.arange(nulls.size), nulls)
     methods = list({method.key: method for method in plan.methods}.values())
-    too_coarse = _too_coarse(sums, methods, plan.alpha, alpha)
+    too_coarse = alpha < _finest(sums, methods, resolved_level(plan.alpha) / 5)  # no default count resolves less
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         rate, rate_error, difference, difference_error = _rejection(sums, alpha, too_coarse)
         adjusted = _adjusted(sums, alpha, nulls)
@@ -68,7 +74,9 @@ def measure(sums: Sums, plan: Plan, alpha: float) -> Measures:
         "adjusted_difference": adjusted[2],
         "adjusted_difference_mcse": adjusted[3],
     }
-    return Measures(single, paired, later, too_coarse, sums.by_permutation + sums.by_posterior > 0)
+    of_trials, by_look = (sums.progress.at_stop(), sums.progress.by_look()) if sums.progress else ({}, {})
+    simulated = sums.by_permutation + sums.by_posterior > 0
+    return Measures(single, paired, later, too_coarse, simulated, of_trials, by_look, _finest(sums, methods, 0))
 
 
 def _of_null(values: NDArray[Any], nulls: Ints) -> Floats:
@@ -138,18 +146,19 @@ def _inflated(sums: Sums, rate: Floats, alpha: float, is_null: Bools) -> Bools:
     return inflated
 
 
-def _too_coarse(sums: Sums, methods: list[MethodPlan], study_alpha: float, alpha: float) -> Bools:
-    default = resolved_level(study_alpha) / 5  # no default number of draws or permutations resolves less
+def _finest(sums: Sums, methods: list[MethodPlan], default: float) -> Floats:
+    """The smallest p-value that the draws or permutations can give; `default` if their number is not stated."""
 
     def smallest(option: str, tails: int) -> Floats:
         counts = [method.settings.get(option) for method in methods]
         return np.array([tails / (count + 1) if isinstance(count, int) else default for count in counts])
 
-    return np.asarray(
-        ((sums.by_permutation > 0) & (alpha < smallest("permutations", 1)))
-        | ((sums.by_posterior > 0) & (alpha < smallest("draws", 2)))
-        | ((sums.pool > 0) & (alpha < 1 / (sums.pool + 1)))
+    limits = (
+        np.where(sums.by_permutation > 0, smallest("permutations", 1), 0),
+        np.where(sums.by_posterior > 0, smallest("draws", 2), 0),
+        np.where(sums.pool > 0, 1 / (sums.pool + 1), 0),
     )
+    return np.asarray(np.max(limits, axis=0))
 
 
 def _mean(sums: PowerSums, power: int = 1) -> tuple[Floats, Floats]:

@@ -1,5 +1,6 @@
 """What a study found."""
 
+from collections import defaultdict
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -11,10 +12,11 @@ from efbench import display
 from efbench.arrays import Ints
 from efbench.errors import InputError, unknown
 from efbench.study.measures.performance import measure
+from efbench.study.measures.stopping import StoppingReader
 from efbench.study.measures.sums import add_up
 from efbench.study.plan import Cell, Plan, resolved_level, shard_range
-from efbench.study.store.parquet import FLOATS
-from efbench.study.store.reader import Reader, long_form, whole_cells
+from efbench.study.store.parquet import FLOATS, PROGRESS
+from efbench.study.store.reader import long_form, whole_cells
 from efbench.study.store.replicates import READ_REPLICATES, Span, Store
 from efbench.words import joined
 
@@ -34,8 +36,8 @@ class StudyResults:
         self.plan = plan
         self.alpha = plan.alpha if alpha is None else alpha
         self.store = store
-        self._reader = Reader(store, plan, whole_cells(plan))
-        self._measures = measure(add_up(self._reader, plan, self.alpha), plan, self.alpha)
+        self._reader = StoppingReader(store, plan, whole_cells(plan), self.alpha)
+        self._measures = measure(add_up(self._reader), plan, self.alpha)
         distinct = {key: number for number, key in enumerate(plan.reps)}
         self._cells = np.array([distinct[cell.key] for cell in plan.cells])
         self._methods = np.array([plan.method_keys.index(method.key) for method in plan.methods])
@@ -52,6 +54,8 @@ class StudyResults:
         `censored_x` and `censored_y` not observed exactly, and `right_censored` of both arms; `difference` and
         `adjusted_difference` from `plan.baseline`; `alpha`; `unresolved` replicates, which count as not rejecting; the
         mean `truth` that the estimates aim at; the `true_value` of the study's estimand; `cell`.
+
+        Trials add `duration`, `events` and `enrolled`: their means when the trial stops, each with its `_sd`.
         """
         pick = np.ix_(self._cells, self._methods)
         baseline = self._methods[self._labels.index(self.plan.baseline)]
@@ -66,7 +70,31 @@ class StudyResults:
             alpha=self.alpha,
             **{name: values[pick].ravel() for name, values in self._measures.later.items()},
             true_value=np.repeat(stated, len(self._labels)),
+            **{name: values[pick].ravel() for name, values in self._measures.of_trials.items()},
         )
+
+    @cached_property
+    def looks(self) -> pd.DataFrame:
+        """One row per trial, method and `look` (from 1).
+
+        `is_null`; the `share` of the events, by which alpha is spent; `alpha_spent` so far; the efficacy boundary as
+        `critical_z` and as the `nominal_level` of the look's own p-value; `futility_z`. Then, as shares of all trials:
+        `reached`, `untested` (too early for the method), and stopped there for `efficacy`, for `futility`, and at all
+        (`stopped`). Among those that reach it, the mean `date`, `events` and `enrolled`, each with its `_sd`; `cell`.
+        """
+        places: list[tuple[int, int, int]] = []
+        rules: dict[str, list[float]] = defaultdict(list)
+        for row, cell in enumerate(self.plan.cells):
+            for column, method in enumerate(self.plan.methods if cell.trial else ()):
+                places += [(row, look, column) for look in range(cell.looks)]
+                for name, values in self._reader.boundaries(cell.key, method.key).columns().items():
+                    rules[name] += values.tolist()
+        rows, looks, methods = np.array(places, dtype=np.int64).reshape(-1, 3).T
+        pick = self._cells[rows], looks, self._methods[methods]
+        names = {"method": np.array(self._labels, dtype=object)[methods], "look": looks + 1}
+        is_null = np.array([cell.is_null for cell in self.plan.cells])[rows]
+        measures = {name: values[pick] for name, values in self._measures.by_look.items()}
+        return self._named(rows, {**names, "is_null": is_null, **rules, **measures})
 
     @cached_property
     def differences(self) -> pd.DataFrame:
@@ -105,6 +133,9 @@ class StudyResults:
 
         `statistic`, `pvalue`, `estimate`, `lower`, `upper`, `floor`, `horizon`, `permuted`, `truth` (of the method's
         estimand, at the resolution used), the censored shares, `status`, `rule`, `error` and `is_null`; `cell`.
+
+        A trial is given at the `look` where it stops, with its `duration`, `events` and `enrolled`, and whether that
+        was `futile`. With interim looks its `pvalue` is the smallest overall alpha at which it would have rejected.
         """
         keys = tuple(method.key for method in self.plan.methods)
         spans = [(number, Span(cell.key, keys, 0, cell.reps)) for number, cell in enumerate(self.plan.cells)]
@@ -139,10 +170,30 @@ class StudyResults:
                 f"The numbers of draws and permutations were chosen for alpha {resolved_level(self.plan.alpha):g}. "
                 f"At {self.alpha:g} the tests that use them stay valid, but lose some power to their coarser p-values."
             )
+        if self.plan.most_looks > 1:
+            notes += self._notes_on_looks()
         if mixed := [f"{name} {joined(found)}" for name, found in self.versions.items() if len(found) > 1]:
             notes.append(
                 f"These results mix different versions or processors: {'; '.join(mixed)}. They are valid, but one "
                 "machine would not repeat them digit for digit. For that, run the study into a new folder."
+            )
+        return notes
+
+    def _notes_on_looks(self) -> list[str]:
+        looks = self.looks
+        last = looks.cell.map({cell.key: cell.looks for cell in self.plan.cells})
+        cells = self._cells[looks.cell.map(self._numbers)]
+        finest = self._measures.finest[cells, self._methods[looks.method.map(self._labels.index)]]
+        notes = []
+        for label, rows in looks[(looks.untested > 0) & (looks.look < last)].groupby("method", sort=False):
+            notes.append(
+                f"At {_named_looks(rows)}, {label} had nothing to test in up to {rows.untested.max():.1%} of trials: "
+                "it was too early for its horizon, or for any event, or its chain did not mix. Those trials went on."
+            )
+        for label, rows in looks[looks.nominal_level.between(0, finest, "neither")].groupby("method", sort=False):
+            notes.append(
+                f"The draws or permutations of {label} cannot give a p-value as small as the boundary at "
+                f"{_named_looks(rows)}, so it never rejects there. Give it more of them, or more replicates to pool."
             )
         return notes
 
@@ -191,8 +242,9 @@ class StudyResults:
         return pd.DataFrame(names | columns | {"cell": keys}, copy=False)
 
     def _replicates(self, spans: list[tuple[int, Span]], labels: list[str]) -> pd.DataFrame:
-        names = (*FLOATS, "status", "rule", "error")
-        reads = self._reader.read((span for _, span in spans), names, centred=True)
+        names: tuple[str, ...] = (*FLOATS, "status", "rule", "error")
+        reads = self._reader.read([span for _, span in spans], names, centred=True)
+        names += ("look", "futile", *PROGRESS) if self.plan.has_trials else ()
         columns = long_form(
             (list(islice(reads, len(list(span.cut(READ_REPLICATES))))) for _, span in spans), names, labels
         )
@@ -201,6 +253,11 @@ class StudyResults:
 
     def __repr__(self) -> str:
         return display.as_text(self)
+
+
+def _named_looks(rows: pd.DataFrame) -> str:
+    numbers = sorted(set(rows.look))
+    return f"look{'s' if len(numbers) > 1 else ''} {joined(map(str, numbers))}"
 
 
 def _shards_holding(reps: int, count: int, start: int, stop: int) -> list[int]:

@@ -7,8 +7,9 @@ import numpy as np
 from efbench.arrays import Bools, Floats
 from efbench.methods.contract import Rule, Status
 from efbench.study.measures.critical import Critical, Ranks, Tail, critical_values, levels_around, ranks
-from efbench.study.plan import Plan
-from efbench.study.store.reader import Reader, usable, whole_cells
+from efbench.study.measures.progress import Progress
+from efbench.study.measures.stopping import StoppingReader
+from efbench.study.store.reader import usable, whole_cells
 from efbench.study.store.replicates import ABSENT, Span, SpanValues
 
 SHARES = ("censored_x", "censored_y", "right_censored")
@@ -45,7 +46,8 @@ class PowerSums:
 class Sums:
     """Arrays over the distinct cells and methods: (cells, methods), or (cells, methods, methods) for pairs."""
 
-    def __init__(self, cells: int, methods: int) -> None:
+    def __init__(self, cells: int, methods: int, progress: Progress | None) -> None:
+        self.progress = progress
         self.reps, self.ok, self.uninformative, self.unresolved = np.zeros((4, cells, methods))
         self.by_posterior, self.by_permutation = np.zeros((2, cells, methods))
         self.with_shares = np.zeros((cells, methods))
@@ -114,33 +116,37 @@ def covers(lower: Floats, upper: Floats, truth: Floats) -> Bools:
     return np.asarray((lower <= truth + slack) & (truth - slack <= upper))
 
 
-def add_up(reader: Reader, plan: Plan, alpha: float) -> Sums:
+def add_up(reader: StoppingReader) -> Sums:
+    plan, alpha = reader.plan, reader.alpha
     spans = whole_cells(plan)
     index = {span.cell: number for number, span in enumerate(spans)}
     cells = {cell.key: cell for cell in plan.cells}
     nulls = _critical_values(reader, [span for span in spans if cells[span.cell].on_boundary], alpha)
-    sums = Sums(len(spans), len(plan.method_keys))
-    for (key, method), pool in reader.pools.items():
-        sums.pool[index[key], plan.method_keys.index(method)] = pool.statistics.size
+    progress = Progress(len(spans), plan.most_looks, len(plan.method_keys)) if plan.has_trials else None
+    sums = Sums(len(spans), len(plan.method_keys), progress)
+    for (key, method), size in reader.pool_sizes.items():
+        sums.pool[index[key], plan.method_keys.index(method)] = size
     for stored in reader.read(spans, _COLUMNS):
         cell, number, ok = cells[stored.span.cell], index[stored.span.cell], usable(stored)
         sums.add_counts(number, stored, ok)
         sums.add_rejections(number, stored, ok, alpha)
+        if progress and cell.trial:
+            progress.add(number, stored, ok, alpha)
         if cell.null is not None:
-            keys = ranks(np.where(ok, stored["pvalue"], np.inf), stored["statistic"], reader.alternative)
+            keys = ranks(np.where(ok, stored["pvalue"], np.inf), stored["statistic"], plan.alternative)
             sums.add_adjusted(number, keys, ok, nulls[cell.null])
         if "truth" in stored.columns or "estimate" in stored.columns:
             sums.add_estimates(number, stored, ok)
     return sums
 
 
-def _critical_values(reader: Reader, nulls: list[Span], alpha: float) -> dict[str, Critical]:
+def _critical_values(reader: StoppingReader, nulls: list[Span], alpha: float) -> dict[str, Critical]:
     found = {}
     by_cell = groupby(reader.read(nulls, ["pvalue", "statistic"]), key=lambda stored: stored.span.cell)
     for span, (_, reads) in zip(nulls, by_cell, strict=True):
         tails = [Tail(alpha, span.stop) for _ in span.methods]
         for stored in reads:
-            keys = ranks(stored["pvalue"], stored["statistic"], reader.alternative)
+            keys = ranks(stored["pvalue"], stored["statistic"], reader.plan.alternative)
             for tail, row, ok in zip(tails, keys, usable(stored), strict=True):
                 tail.add(row[ok])
         found[span.cell] = critical_values(tails)

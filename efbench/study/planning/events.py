@@ -5,7 +5,6 @@ from math import inf, sqrt
 
 from scipy.special import ndtr
 
-from efbench.generate.censoring import Trial
 from efbench.generate.design import Design, TwoLaws
 
 _RARELY = 0.05
@@ -42,6 +41,7 @@ class Events:
 
 def events_of(design: Design) -> Events | None:
     """None unless it is a trial that is analysed at a number of events."""
-    if not (isinstance(design, TwoLaws) and isinstance(trial := design.observation.x, Trial) and trial.events):
+    if not (isinstance(design, TwoLaws) and (trial := design.trial) and trial.events):
         return None
-    return Events(trial.events, design.follow_up.events_by(design.x, design.y, inf), design.n_x + design.n_y, trial.end)
+    patients, possible = design.n_x + design.n_y, design.follow_up.events_by(design.x, design.y, inf)
+    return Events(trial.event_counts(patients)[-1], possible, patients, trial.end)

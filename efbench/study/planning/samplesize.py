@@ -1,27 +1,35 @@
-"""The smallest sample size at which each method reaches a power, for each effect of a study."""
+"""The patients, events or follow-up with which each method reaches a power, for each effect of a study."""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from math import sqrt
-from typing import Any
+from math import isfinite, sqrt
+from typing import Any, get_args
 
 import numpy as np
 
 from efbench.data.sample import MAX_OBSERVATIONS
-from efbench.errors import InputError
-from efbench.generate.design import Design
+from efbench.errors import InputError, unknown
+from efbench.generate.design import Design, TwoLaws
 from efbench.study.execution.runner import Resources, Runner, scratch_runner
-from efbench.study.plan import Cell, MethodPlan
+from efbench.study.measures.results import StudyResults
+from efbench.study.measures.stopping import StoppingReader
+from efbench.study.plan import Cell, MethodPlan, Plan
 from efbench.study.planning.events import events_of
 from efbench.study.planning.forecast import first_errors
 from efbench.study.planning.search import Answer, Counts, Search, SearchSteps
+from efbench.study.planning.timeline import timeline_of
+from efbench.study.planning.unknowns import Solve, Unknown, unknown_of
+from efbench.study.spec.dials import back_on_boundary
 from efbench.study.spec.keys import cell_key
 from efbench.study.spec.load import Paths, Study, StudySource, load_study
-from efbench.study.store.reader import Reader, usable
+from efbench.study.spec.nulls import Boundary
+from efbench.study.spec.trials import trial_plan
+from efbench.study.store.reader import usable, whole_cells
 from efbench.study.store.replicates import Span
 from efbench.words import notify
 
-_NULL_REPS = 2000
+_CHECK_REPS = 2000
+"""For the power and the size at the answer."""
 _INSIDE_THE_NULL = "the power cannot be reached: the effect goes the other way, so the null hypothesis is true"
 _MOST_FAILING = 0.01
 """Power leaves failures out. Beyond this share, it would no longer be the chance that a real study succeeds."""
@@ -33,14 +41,10 @@ class _Question:
     design: Design
     null: Design | None
     method: MethodPlan
+    unknown: Unknown
 
-    def sizes(self, n: int) -> tuple[int, int]:
-        """Both arms in the cell's ratio, when the smaller has `n`."""
-        smaller = min(self.cell.n_x, self.cell.n_y)
-        return -(-n * self.cell.n_x // smaller), -(-n * self.cell.n_y // smaller)
-
-    def at(self, n: int) -> Design:
-        return self.design.resized(*self.sizes(n))
+    def at(self, value: int) -> Design:
+        return self.unknown.applied(value, self.design)
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,7 @@ def sample_size(
     study: StudySource,
     power: float = 0.9,
     *,
+    solve: Solve = "patients",
     precision: float = 0.02,
     max_n: int = 20_000,
     jobs: int | None = None,
@@ -63,10 +68,11 @@ def sample_size(
     scheduler: str | None = None,
     progress: bool = True,
 ) -> list[dict[str, Any]]:
-    """One record per method and cell off the null's boundary; cells that differ only in total size count as one.
+    """One record per method and cell off the null's boundary.
 
-    The search ends when the 95% interval reaches `precision` times the answer to either side. It keeps the ratio of
-    the arms, and tries at most `max_n` in the larger.
+    It solves for the patients, keeping the ratio of the arms and trying at most `max_n` in the larger; cells that
+    differ only in total size then count as one. Or it keeps a trial's patients, and solves for its `events` or its
+    `follow-up`. The search ends when the 95% interval reaches `precision` times the patients or events to either side.
     """
     resources, loaded = Resources(jobs, scheduler, progress=False), load_study(study, plugins=plugins, smooth=True)
     if not loaded.plan.alpha < power < 1:
@@ -75,84 +81,105 @@ def sample_size(
         raise InputError(f"precision must lie between 0 and 1, not {precision:g}")
     if not 2 <= max_n <= MAX_OBSERVATIONS:
         raise InputError(f"the largest n must be from 2 to {MAX_OBSERVATIONS:,}, not {max_n}")
-    questions = _questions(loaded)
-    searches = {q: _search(q, power, precision, max_n) for q in questions if not q.cell.interior}
+    if solve not in get_args(Solve):
+        raise InputError(unknown("quantity to solve for", solve, get_args(Solve)))
+    questions = _questions(loaded, solve, max_n)
+    searches = {q: Search(power, precision, *q.unknown.limits()[::2]) for q in questions if not q.cell.interior}
     findings = dict.fromkeys(questions, _Finding(Answer(None, None), _INSIDE_THE_NULL))
     with scratch_runner(replace(loaded.workload, designs={}), resources) as runner:
-        simulator = _Simulator(runner, loaded)
+        simulator = _Simulator(runner, loaded.plan)
         for question, answer in _answer(searches, simulator, progress).items():
             findings[question] = _finding(question, searches[question], answer, simulator)
-        nulls = {q: q.null.resized(*q.sizes(n)) for q, found in findings.items() if (n := found.answer.n) and q.null}
-        counts = simulator.count([(null, question.method.key, _NULL_REPS) for question, null in nulls.items()])
-    sizes = dict(zip(nulls, counts, strict=True))
-    return [_record(question, found, sizes.get(question), loaded.plan.alpha) for question, found in findings.items()]
+        checked = simulator.check({question: found.answer.n for question, found in findings.items() if found.answer.n})
+    return [_record(q, found, checked.get(q), loaded.plan) for q, found in findings.items()]
 
 
-def _questions(study: Study) -> list[_Question]:
+def _questions(study: Study, solve: Solve, max_n: int) -> list[_Question]:
     plan, designs = study.plan, study.workload.designs
     cells: dict[object, Cell] = {}
     for cell in plan.cells:
         if not cell.on_boundary:
-            cells.setdefault((cell.scenario, repr(cell.parameters), cell.n_x / cell.n_y), cell)
+            sizes = cell.n_x / cell.n_y if solve == "patients" else (cell.n_x, cell.n_y)
+            cells.setdefault((cell.scenario, repr(cell.parameters), sizes), cell)
     if not cells:
         raise InputError(
             f"{plan.name} has only null cells, in which {plan.null_in_words}; give y an effect to find a sample size "
             "for, or state the study's estimand and margin"
         )
+    questions = []
     for cell in cells.values():
-        if (events := events_of(designs[cell.key])) and events.out_of_reach:
-            raise InputError(f"{cell.describe()}: {events.shortfall}; ask for fewer events, or enrol more patients")
-    return [
-        _Question(cell, designs[cell.key], designs.get(cell.null or ""), method)
-        for cell in cells.values()
-        for method in plan.methods
-    ]
-
-
-def _search(question: _Question, power: float, precision: float, max_n: int) -> Search:
-    sizes = question.cell.n_x, question.cell.n_y
-    return Search(power, precision, smallest=2, largest=max(2, max_n * min(sizes) // max(sizes)))
+        try:
+            sought = unknown_of(designs[cell.key], solve, max_n)
+        except InputError as error:
+            raise InputError(f"{cell.describe()}: {error}") from None
+        null = designs.get(cell.null or "")
+        questions += [_Question(cell, designs[cell.key], null, method, sought) for method in plan.methods]
+    return questions
 
 
 class _Simulator:
-    def __init__(self, runner: Runner, study: Study) -> None:
-        self.runner, self.plan = runner, study.plan
+    """Runs each design that is tried as a study of one method, with one cell and perhaps its null."""
 
-    def count(self, requests: list[tuple[Design, str, int]]) -> list[Counts]:
-        """For each design and method, the counts over its first so many replicates."""
-        spans = []
+    def __init__(self, runner: Runner, plan: Plan) -> None:
+        self.runner, self.plan = runner, plan
+        self._boundary = Boundary(plan.hypothesis, plan.alternative)
+
+    def count(self, requests: list[tuple[_Question, int, int]]) -> list[Counts]:
+        """For each question and value, the counts over its first so many replicates."""
+        # Only a method whose boundaries come from the null needs that simulated too.
+        plans = [self._plan(q, value, reps, q.cell.looks > 1 and not q.method.canonical) for q, value, reps in requests]
+        self._run(plans)
+        return [self._counts(plan) for plan in plans]
+
+    def check(self, answers: dict[_Question, int]) -> dict[_Question, StudyResults]:
+        plans = {q: self._plan(q, value, _CHECK_REPS, with_null=True) for q, value in answers.items()}
+        self._run(list(plans.values()))
+        return {question: StudyResults(plan, self.runner.store) for question, plan in plans.items()}
+
+    def first_error(self, design: Design, method: str, reps: int) -> str:
+        return first_errors(self.runner.store, [Span(cell_key(design, self.plan.seed), (method,), 0, reps)])[method]
+
+    def _plan(self, question: _Question, value: int, reps: int, with_null: bool) -> Plan:
+        designs = [question.at(value)]
+        if with_null and question.null:
+            null = question.unknown.applied(value, question.null)
+            designs.append(back_on_boundary(null, self._boundary) if isinstance(null, TwoLaws) else null)
+        keyed = {cell_key(design, self.plan.seed): design for design in designs}
+        self.runner.schedule.workload.designs.update(keyed)
+        null_key = list(keyed)[1] if len(keyed) > 1 else None
+        cells = [
+            replace(question.cell, key=key, null=null_key, reps=reps, trial=trial_plan(design))
+            for key, design in keyed.items()
+        ]
+        return replace(self.plan, cells=cells, methods=[question.method], baseline=question.method.label)
+
+    def _run(self, plans: list[Plan]) -> None:
         shared: dict[str, dict[str, int]] = defaultdict(dict)
-        for design, method, reps in requests:
-            cell = cell_key(design, self.plan.seed)
-            self.runner.schedule.workload.designs[cell] = design
-            spans.append(Span(cell, (method,), 0, reps))
+        for cell, (method,), _, reps in (span for plan in plans for span in whole_cells(plan)):
             shared[cell][method] = max(reps, shared[cell].get(method, 0))
         self.runner.fill([
             Span(cell, tuple(method for method, own in methods.items() if own == reps), 0, reps)
             for cell, methods in shared.items()
             for reps in sorted(set(methods.values()))
         ])  # fmt: skip
-        return [self._counts(span) for span in spans]
 
-    def first_error(self, design: Design, method: str, reps: int) -> str:
-        return first_errors(self.runner.store, [Span(cell_key(design, self.plan.seed), (method,), 0, reps)])[method]
-
-    def _counts(self, span: Span) -> Counts:
+    def _counts(self, plan: Plan) -> Counts:
         rejections = tests = 0
-        for stored in Reader(self.runner.store, self.plan, [span]).read([span], ["pvalue"]):
+        spans = whole_cells(plan)
+        for stored in StoppingReader(self.runner.store, plan, spans, plan.alpha).read(spans[:1], ["pvalue"]):
             ok = usable(stored)
-            rejections += int(np.count_nonzero(ok & (stored["pvalue"] <= self.plan.alpha)))
+            rejections += int(np.count_nonzero(ok & (stored["pvalue"] <= plan.alpha)))
             tests += int(np.count_nonzero(ok))
         return rejections, tests
 
 
 def _answer(searches: dict[_Question, Search], simulator: _Simulator, progress: bool) -> dict[_Question, Answer]:
     """Step all the searches together, so that each round fills every worker."""
-    steps: dict[_Question, SearchSteps] = {q: search.run(min(q.cell.n_x, q.cell.n_y)) for q, search in searches.items()}
+    steps: dict[_Question, SearchSteps] = {q: search.run(q.unknown.limits()[1]) for q, search in searches.items()}
     asked = {question: next(step) for question, step in steps.items()}
     answers: dict[_Question, Answer] = {}
     while asked:
-        requests = [(q.at(n), q.method.key, reps) for q, sizes in asked.items() for n, reps in sizes.items()]
+        requests = [(question, n, reps) for question, sizes in asked.items() for n, reps in sizes.items()]
         counts, settled = iter(simulator.count(requests)), len(answers)
         for question, sizes in list(asked.items()):
             try:
@@ -167,43 +194,71 @@ def _answer(searches: dict[_Question, Search], simulator: _Simulator, progress: 
 
 def _finding(question: _Question, search: Search, answer: Answer, simulator: _Simulator) -> _Finding:
     failed = {n: reps - search.counts[n][1] for n, reps in search.reps.items()}
-    near = search.sizes_near(answer.n) if answer.n else [max(search.reps)]
+    near, in_words = search.sizes_near(answer.n) if answer.n else [max(search.reps)], question.unknown.in_words
     share, note = sum(failed[n] for n in near) / sum(search.reps[n] for n in near), None
     if share > _MOST_FAILING or not (answer.n or answer.power_at_largest is not None):
         n = max(near if share else failed, key=lambda n: failed[n] / search.reps[n])
         cause = simulator.first_error(question.at(n), question.method.key, search.reps[n])
-        sizes = "{:,} and {:,}".format(*question.sizes(n))
-        answer, note = Answer(None, None), f"{failed[n] / search.reps[n]:.0%} of replicates failed at {sizes}: {cause}"
+        answer = Answer(None, None)
+        note = f"{failed[n] / search.reps[n]:.0%} of replicates failed at {in_words(n)}: {cause}"
     elif answer.n is None:
-        n_x, n_y = question.sizes(search.largest)
-        note = f"the power cannot be reached: it is {answer.power_at_largest:.2f} at the limit of {n_x:,} and {n_y:,}"
+        reached = _with_error(*search.counts[search.largest])
+        note = f"the power cannot be reached: it is {reached} at the limit of {in_words(search.largest)}"
     elif answer.interval and answer.interval[1] is None:
-        note = "the power hardly rises with n here, so the interval has no upper end"
+        note = "the power hardly rises here, so the interval has no upper end"
+    elif answer.n == search.smallest:
+        note = f"the power is reached at {in_words(answer.n)}, and no less is tried"
     return _Finding(answer, note, sum(search.reps.values()), sum(failed.values()))
 
 
-def _record(question: _Question, found: _Finding, null: Counts | None, alpha: float) -> dict[str, Any]:
-    cell, answer, (rejections, tests) = question.cell, found.answer, null or (0, 0)
-    n_x, n_y = question.sizes(answer.n) if answer.n else (None, None)
-    events = events_of(question.at(answer.n)) if answer.n else None
+def _with_error(rejections: int, tests: int) -> str:
+    rate = rejections / max(tests, 1)
+    return f"{rate:.2f} (error {sqrt(rate * (1 - rate) / max(tests, 1)):.3f})"
+
+
+def _record(question: _Question, found: _Finding, checked: StudyResults | None, plan: Plan) -> dict[str, Any]:
+    design = question.at(found.answer.n) if found.answer.n else None
+    row = checked.summary.iloc[0].to_dict() if checked else {}
+    size, size_error = _known(row.get("size")), _known(row.get("size_mcse"))
     # Twice the binomial variance covers a pooled permutation null as well.
-    inflated = tests > 0 and rejections / tests > alpha + 1.96 * sqrt(2 * alpha * (1 - alpha) / tests)
+    inflated = size is not None and size > plan.alpha + 1.96 * sqrt(2 * plan.alpha * (1 - plan.alpha) / _CHECK_REPS)
+    events = events_of(design) if design else None
     notes = [
         found.note,
         events.shortfall if events else None,
         "the size is above alpha, so this n is too small for a fair test" if inflated else None,
+        *(note.rstrip(".") for note in (checked.notes if checked else ())),
     ]
     return {
-        "scenario": cell.scenario,
-        **cell.parameters,
+        "scenario": question.cell.scenario,
+        **question.cell.parameters,
         "method": question.method.label,
-        "n_x": n_x,
-        "n_y": n_y,
-        "n_x_interval": answer.interval and [end and question.sizes(end)[0] for end in answer.interval],
+        "n_x": design and design.n_x,
+        "n_y": design and design.n_y,
+        **question.unknown.interval(found.answer.interval),
         "events": events.expected if events else None,
-        "size": rejections / tests if tests else None,
+        **(_course(design, row) if plan.has_trials else {}),
+        "power": _known(row.get("rejection_rate")),
+        "power_mcse": _known(row.get("rejection_mcse")),
+        "size": size,
+        "size_mcse": size_error,
         "size_inflated": inflated,
         "reps": found.reps,
         "failed": found.failed,
         "note": "; ".join(filter(None, notes)) or None,
     }
+
+
+def _course(design: Design | None, row: dict[str, Any]) -> dict[str, Any]:
+    """A trial as it is planned, and then its means when it stops."""
+    course: dict[str, Any] = dict.fromkeys(["patients", "accrual", "follow_up", "end"])
+    if design and (timeline := timeline_of(design)):
+        end, accrual = timeline.dates[-1], timeline.accrual_end
+        course = {"patients": design.n_x + design.n_y, "accrual": accrual, "follow_up": _known(end - accrual)}
+        course |= {"end": _known(end), "events": round(timeline.events[-1])}
+    at_stop = {"duration": "duration", "events_at_stop": "events", "enrolled": "enrolled"}
+    return course | {key + end: _known(row.get(name + end)) for key, name in at_stop.items() for end in ("", "_mcse")}
+
+
+def _known(value: float | None) -> float | None:
+    return float(value) if value is not None and isfinite(value) else None

@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from efbench.data.law import Law, spread
 from efbench.estimands.hazard_ratio import HazardRatio
 from efbench.estimands.hypothesis import Hypothesis
-from efbench.estimands.precedence import overlap_of
 from efbench.generate.design import TwoLaws
-from efbench.generate.effects import NO_EFFECT, Effect
+from efbench.generate.effects import NO_EFFECT, ByStratum, Effect, second_law
 from efbench.generate.family import Family
 from efbench.generate.plugin import Generated
-from efbench.study.spec.nulls import Dial
+from efbench.study.spec.nulls import Boundary, Dial
 
 _FACTORS = ("hazard_ratio", "scale", "rate")
 _LOGARITHMS = ("meanlog",)
@@ -22,14 +21,9 @@ Levels = Callable[[str], Sequence[Any]]
 """The values that a scenario's grid gives a key."""
 
 
-@lru_cache(maxsize=2**14)
-def second_law(x: Family, y: Effect | Law) -> Law:
-    """`x` itself, if Y has the same law however it is written."""
-    law = y.applied_to(x) if isinstance(y, Effect) else y
-    return x if overlap_of(x, law).same_law else law
-
-
-def dials_of_laws(design: TwoLaws, y: Effect | Family, hypothesis: Hypothesis, levels: Levels) -> Iterator[Dial]:
+def dials_of_laws(
+    design: TwoLaws, y: Effect | ByStratum | Family, hypothesis: Hypothesis, levels: Levels
+) -> Iterator[Dial]:
     """In the order to try them."""
     x, usual = design.x, _usual_effect(design.x, hypothesis)
 
@@ -44,12 +38,24 @@ def dials_of_laws(design: TwoLaws, y: Effect | Family, hypothesis: Hypothesis, l
         order = ("hazard_ratio", "scale", "shift") if x.is_time or usual == "hazard_ratio" else tuple(NO_EFFECT)
         for key in dict.fromkeys([*(key for key in order if key in y.model_fields_set), usual]):
             yield dial(key, NO_EFFECT[key], y.changed)
-    elif hypothesis.margin is None and _is_all_effect(x, y):
+    elif hypothesis.margin is None and (isinstance(y, ByStratum) or _is_all_effect(x, y)):
         return
+    elif isinstance(y, ByStratum):
+        yield dial(usual, NO_EFFECT[usual], lambda given: second_law(design.y, Effect().changed(given)))
     elif y.location:
         yield dial(y.location, getattr(x if type(x) is type(y) else y, y.location), y.changed)
     else:
         yield dial(usual, NO_EFFECT[usual], lambda given: Effect().changed(given).applied_to(y))
+
+
+def back_on_boundary(null: TwoLaws, boundary: Boundary) -> TwoLaws:
+    """A null whose size or follow-up has changed, which moves its hazard ratio if that is an average."""
+
+    def design_at(ratio: float) -> TwoLaws:
+        return replace(null, y=second_law(null.y, Effect(hazard_ratio=ratio)))
+
+    reached = boundary.reach([Dial("hazard_ratio", 1, None, design_at, (), null)])
+    return design_at(reached[1]) if reached else null
 
 
 def _usual_effect(x: Family, hypothesis: Hypothesis) -> str:

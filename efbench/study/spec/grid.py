@@ -7,7 +7,10 @@ from typing import Any
 from efbench.study.plan import Value
 from efbench.words import in_words
 
-LIST_KEYS = {"rates", "breaks", "weights", "components", "visits", "missing", "not_missing", "where"}
+LIST_KEYS = {
+    *("rates", "breaks", "weights", "components", "visits", "missing", "not_missing", "where"),
+    *("strata", "shares", "looks", "dates", "futility"),
+}
 """These hold a list anyway, so their axis is a list of lists."""
 
 Variant = tuple[Any, dict[str, Value]]

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic.fields import FieldInfo
 
 from efbench.arrays import Seeds
+from efbench.data.blend import Blend
 from efbench.data.law import Derived
 from efbench.estimands.contract import ESTIMANDS
 from efbench.estimands.hypothesis import Hypothesis
@@ -61,7 +62,7 @@ def _digest(definition: Any) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _definition(part: Options | Derived) -> Any:
+def _definition(part: Options | Derived | Blend) -> Any:
     if isinstance(part, Options):
         return _without_new_defaults(part, part.model_dump())
     always = _always_hashed(part)

@@ -37,6 +37,7 @@ from efbench.study.spec.method_list import ListedMethod, read_methods
 from efbench.study.spec.nulls import Boundary
 from efbench.study.spec.published import with_published
 from efbench.study.spec.scenarios import Point, Scenario
+from efbench.study.spec.trials import check_looks, trial_plan
 from efbench.version import __version__
 from efbench.words import readable
 
@@ -101,6 +102,9 @@ def resolve(document: Document, reps: int | None = None, smooth: bool = False) -
     for scenario in scenarios:
         points = list(scenario.points(Boundary(hypothesis, spec.alternative), smooth))
         _check_methods(entries, scenario, points, document, spec.alternative)
+        with scenario.document.blame((*scenario.place, "censoring")):
+            for point in points:
+                check_looks(point.design, spec.alternative)
         builder.add(scenario.name, points)
     methods, kinds = [], {design.kinds for design in builder.designs.values()}
     for entry in entries:
@@ -206,6 +210,8 @@ def _method_plan(entry: ListedMethod, key: str, estimand: Estimand | None) -> Me
         revision=method.revision,
         own_null=own_null,
         takes_margin=method.takes_margin,
+        canonical=method.is_canonical,
+        takes_strata=method.takes_strata,
         judged_as_estimator=method.estimand is not None,
     )
 
@@ -245,6 +251,8 @@ class _Cells:
                 published={},
                 interior=point.interior,
                 breaks_ties=point.breaks_ties,
+                trial=trial_plan(design),
+                strata=design.strata_count,
                 true_value=None if self.hypothesis.of_distributions else _known(design.value(self.hypothesis.estimand)),
             )
             self.cells.append(cell)

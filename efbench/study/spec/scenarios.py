@@ -10,19 +10,19 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from efbench.data.law import landmarks
-from efbench.generate.censoring import Observation, SharedOrByArm
 from efbench.generate.design import Design, TwoLaws
-from efbench.generate.distributions import Distribution
-from efbench.generate.effects import NO_EFFECT, Effect, SecondArm
+from efbench.generate.effects import NO_EFFECT, Effect, SecondArm, second_law
+from efbench.generate.observation import Observation, SharedOrByArm
 from efbench.generate.plugin import Generated
+from efbench.generate.strata import FirstArm
 from efbench.io.document import Document, Place, read_text
 from efbench.study.spec import grid
 from efbench.study.spec.bundled import find_scenario
-from efbench.study.spec.dials import Levels, dials_of_generator, dials_of_laws, second_law
+from efbench.study.spec.dials import Levels, dials_of_generator, dials_of_laws
 from efbench.study.spec.fields import ArmSizes, ScenarioSpec, Sizes
 from efbench.study.spec.nulls import Boundary
 
-PARTS: dict[str, Any] = {"n": Sizes, "x": Distribution, "y": SecondArm, "censoring": SharedOrByArm}
+PARTS: dict[str, Any] = {"n": Sizes, "x": FirstArm, "y": SecondArm, "censoring": SharedOrByArm}
 
 
 @cache
@@ -145,6 +145,8 @@ class Scenario:
             design = TwoLaws(*sizes, x, second_law(x, y), observation)
         with self.document.blame((*self.place, "censoring")):
             design.check()
+        with self.document.blame((*self.place, "n")):
+            design.check_strata()
         return design
 
 

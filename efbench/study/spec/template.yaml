@@ -23,6 +23,7 @@ scenarios:
     censoring: {type: right, fraction: 0.3}
     # Or {type: right, at: 24}, {type: left, at: 2}, {type: interval, visits: [6, 12, 18], miss: 0.2, jitter: 0.5},
     # {type: current-status, at: {family: uniform, low: 0, high: 24}}, {type: trial, accrual: 12, events: 70}.
+    # A trial also takes `accrual: {rates: [5, 15], breaks: [4]}`, `events: 0.7` and `looks: [0.5, 0.75, 1]`.
 
   # - normal-shift       # a scenario file, by name or by path
 

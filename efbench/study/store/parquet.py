@@ -24,9 +24,15 @@ FLOATS = (
     *("statistic", "pvalue", "estimate", "lower", "upper", "floor", "horizon", "permuted", "truth"),
     *("censored_x", "censored_y", "right_censored"),
 )
+PROGRESS = ("duration", "events", "enrolled")
+"""Of a trial at a look: its date, and the events and patients of both arms by then."""
 _KEY = pa.dictionary(pa.int32(), pa.string())
 _VALUES = pa.schema(
-    [*((name, pa.float64()) for name in FLOATS), ("status", pa.int8()), ("rule", pa.int8()), ("error", pa.string())]
+    [
+        *((name, pa.float64()) for name in FLOATS),
+        *(("status", pa.int8()), ("rule", pa.int8()), ("error", pa.string()), ("look", pa.int8())),
+        *((name, pa.float64()) for name in PROGRESS),
+    ]
 )
 _SCHEMA = pa.schema([("cell", _KEY), ("method", _KEY), ("replicate", pa.int64()), *_VALUES])
 _NAME = re.compile(r"efbench-[0-9a-f]{16}-[0-9a-f]{8}\.parquet")
@@ -34,7 +40,7 @@ _FOOTER_KEY = b"efbench"
 _ENCODING = {  # Doubles hardly compress, and trying costs as much as a rank test.
     "compression": {name: "zstd" if name == "error" else "none" for name in _SCHEMA.names},
     "use_dictionary": ["cell", "method", "error"],
-    "column_encoding": dict.fromkeys(("replicate", "status", "rule"), "DELTA_BINARY_PACKED"),
+    "column_encoding": dict.fromkeys(("replicate", "status", "rule", "look"), "DELTA_BINARY_PACKED"),
     "write_statistics": False,
 }
 FULL_ROWS = 65_536
@@ -57,12 +63,18 @@ class Segment(NamedTuple):
     seconds: float
     failures: bool = True
     """Some of them may have failed."""
+    looks: int = 1
+    """Each replicate has so many rows, one for each look at a trial."""
     origin: str = ""
     """The versions and the processor that computed them, as JSON. Release 0.1.0 did not record it."""
 
     @property
     def size(self) -> int:
         return self.stop - self.start
+
+    @property
+    def rows(self) -> int:
+        return self.size * self.looks
 
 
 @dataclass(frozen=True)
@@ -99,14 +111,14 @@ def read_segments(path: Path) -> list[Segment] | None:
     if "origins" not in footer:
         return [Segment(*fields) for fields in footer["segments"]]
     origins = [json.dumps(origin) for origin in footer["origins"]]
-    return [Segment._make([*fields, origins[number]]) for *fields, number in footer["segments"]]
+    return [Segment(*fields)._replace(origin=origins[number]) for *fields, number in footer["segments"]]
 
 
 def read_columns(path: Path, names: list[str]) -> Columns:
-    """Those of `names` that hold anything."""
+    """Those of `names` that hold anything. A file of format 1 lacks some."""
     with pa.OSFile(os.fsencode(path)) as source, pq.ParquetFile(source) as file:  # bytes, whatever the locale
         table = file.read(names, use_threads=False)
-    return {name: table[name].to_numpy() for name in names if table[name].null_count < table.num_rows}
+    return {name: table[name].to_numpy() for name in table.column_names if table[name].null_count < table.num_rows}
 
 
 class ReplicateWriter:
@@ -126,7 +138,7 @@ class ReplicateWriter:
 
     def add(self, rows: SegmentValues) -> None:
         self._unsaved.append(rows)
-        self._rows += rows.segment.size
+        self._rows += rows.segment.rows
         if self._rows >= FULL_ROWS:
             self.flush()
 
@@ -151,11 +163,15 @@ class ReplicateWriter:
             self._start_file()
 
 
+def _kind(segment: Segment) -> tuple[str, str, int, str]:
+    return segment.cell, segment.method, segment.looks, segment.origin
+
+
 def _joined(segments: list[Segment]) -> list[Segment]:
     joined = segments[:1]
     for segment in segments[1:]:
         last = joined[-1]
-        if (last[:2], last.stop, last.origin) == (segment[:2], segment.start, segment.origin):
+        if last.stop == segment.start and _kind(last) == _kind(segment):
             timed, seconds = last.timed + segment.timed, last.seconds + segment.seconds
             pooled, failures = last.pooled or segment.pooled, last.failures or segment.failures
             joined[-1] = last._replace(
@@ -168,18 +184,18 @@ def _joined(segments: list[Segment]) -> list[Segment]:
 
 def _column(parts: list[SegmentValues], field: Any) -> Any:
     if not any(field.name in rows.columns for rows in parts):
-        return pa.nulls(sum(rows.segment.size for rows in parts), field.type)
+        return pa.nulls(sum(rows.segment.rows for rows in parts), field.type)
     values = [rows.columns.get(field.name) for rows in parts]
-    filled = [np.full(rows.segment.size, np.nan) if v is None else v for rows, v in zip(parts, values, strict=True)]
+    filled = [np.full(rows.segment.rows, np.nan) if v is None else v for rows, v in zip(parts, values, strict=True)]
     return pa.array(np.concatenate(filled), field.type, from_pandas=True)
 
 
 def _encode(values: Any, segments: list[Segment]) -> Any:
-    sizes, labels = [segment.size for segment in segments], []
+    sizes, labels = [segment.rows for segment in segments], []
     for keys in ([segment.cell for segment in segments], [segment.method for segment in segments]):
         names, codes = np.unique(keys, return_inverse=True)
         labels.append(pa.DictionaryArray.from_arrays(np.repeat(codes.astype(np.int32), sizes), names.tolist()))
-    replicates = np.concatenate([np.arange(segment.start, segment.stop) for segment in segments])
+    replicates = np.concatenate([np.arange(segment.start, segment.stop).repeat(segment.looks) for segment in segments])
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(sink, _SCHEMA, **_ENCODING) as writer:
         writer.write_table(pa.table([*labels, replicates, *values.columns], schema=_SCHEMA))

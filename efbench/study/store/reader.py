@@ -21,7 +21,8 @@ class Reader:
         self._uncentred = {method.key for method in plan.methods if method.permutation_only}
         self.pools = self._read_pools(wanted)
 
-    def _read_pools(self, wanted: Iterable[Span]) -> dict[tuple[str, str], PermutationNull]:
+    def _read_pools(self, wanted: Iterable[Span]) -> dict[tuple[str, str, int], PermutationNull]:
+        """By cell, method and look."""
         pooled = (
             span._replace(methods=(method,))
             for span in wanted
@@ -30,24 +31,29 @@ class Reader:
         )
         parts = defaultdict(list)
         for stored in self.store.read(pooled, ["rule", "permuted"]):
-            parts[stored.span.cell, stored.span.methods[0]].append(stored["permuted"][_awaiting(stored)])
+            for number, look in enumerate(stored.every_look or [stored]):
+                parts[stored.span.cell, stored.span.methods[0], number].append(look["permuted"][_awaiting(look)])
         pools = {key: np.sort(np.concatenate(values)) for key, values in parts.items()}
         return {key: PermutationNull(pool, self.alternative) for key, pool in pools.items() if pool.size}
 
     def read(self, spans: Iterable[Span], names: Sequence[str], centred: bool = False) -> Iterator[SpanValues]:
         """`centred` moves a statistic that has no natural zero by its pool's mean, so that its sign has a meaning."""
         for stored in self.store.read(spans, [*names, "statistic", "rule"] if self.pools else names):
-            for position, method in enumerate(stored.span.methods):
-                if (pool := self.pools.get((stored.span.cell, method))) is None:
-                    continue
-                rows = position, _awaiting(stored)[position]
-                # A p-value that is stored beside a pooled statistic is that of the ranks, below which none goes.
-                pvalues, bound = pool.pvalues(stored["statistic"][rows]), stored["pvalue"][rows]
-                stored["pvalue"][rows] = np.fmax(pvalues, bound)
-                stored["rule"][rows] = np.where(bound > pvalues, Rule.RANKS, Rule.POOLED)
-                if centred and method in self._uncentred:
-                    stored["statistic"][rows] = pool.centred(stored["statistic"][rows])
+            for number, look in enumerate(stored.every_look or [stored]):
+                self._derive(look, number, centred)
             yield stored
+
+    def _derive(self, stored: SpanValues, look: int, centred: bool) -> None:
+        for position, method in enumerate(stored.span.methods):
+            if (pool := self.pools.get((stored.span.cell, method, look))) is None:
+                continue
+            rows = position, _awaiting(stored)[position]
+            # A p-value that is stored beside a pooled statistic is that of the ranks, below which none goes.
+            pvalues, bound = pool.pvalues(stored["statistic"][rows]), stored["pvalue"][rows]
+            stored["pvalue"][rows] = np.fmax(pvalues, bound)
+            stored["rule"][rows] = np.where(bound > pvalues, Rule.RANKS, Rule.POOLED)
+            if centred and method in self._uncentred:
+                stored["statistic"][rows] = pool.centred(stored["statistic"][rows])
 
 
 def _awaiting(stored: SpanValues) -> Bools:

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -62,10 +62,19 @@ class SpanValues:
     span: Span
     columns: Columns
     """Arrays of shape (methods, replicates). Besides `status`, a column that holds nothing is left out."""
+    every_look: list["SpanValues"] = field(default_factory=list)
+    """The same at each look of a trial. As they are stored, `columns` are those of the final look."""
 
     @classmethod
     def empty(cls, span: Span) -> "SpanValues":
         return cls(span, {"status": _blank("status", (len(span.methods), span.stop - span.start))})
+
+    def looks(self, count: int) -> list["SpanValues"]:
+        """Of a trial with so many."""
+        if not self.every_look:
+            interims = (SpanValues.empty(self.span) for _ in range(count - 1))
+            self.every_look.extend([*interims, SpanValues(self.span, self.columns)])
+        return self.every_look
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name not in self.columns:
@@ -102,7 +111,7 @@ class Store:
             row = 0
             for segment in segments:
                 self._index[segment.cell, segment.method].append(_Location(segment, path, row))
-                row += segment.size
+                row += segment.rows
 
     def _scan(self, path: Path) -> list[Segment]:
         if (segments := read_segments(path)) is not None:
@@ -148,9 +157,12 @@ class Store:
             for position, method in enumerate(span.methods):
                 for segment, file, row in self._index.get((span.cell, method), ()):
                     start, stop = max(segment.start, span.start), min(segment.stop, span.stop)
-                    if start < stop:
-                        source = slice(row + start - segment.start, row + stop - segment.start)
-                        copies[file].append((source, stored, (position, slice(start - span.start, stop - span.start))))
+                    if start >= stop:
+                        continue
+                    target, step = (position, slice(start - span.start, stop - span.start)), segment.looks
+                    first, end = row + step * (start - segment.start), row + step * (stop - segment.start)
+                    for look, values in enumerate(stored.looks(step) if step > 1 else [stored]):
+                        copies[file].append((slice(first + look, end, step), values, target))
         # A failure that was tried again is read after the one that release 0.1.0 stored.
         for file in sorted(copies, key=lambda file: bool(self._files[file][0].origin)):
             columns = _read_growing(file, list(dict.fromkeys(["status", *names])))

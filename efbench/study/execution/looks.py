@@ -1,0 +1,59 @@
+"""Apply a method at each look of a batch of trials."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from efbench.generate.cohort import Look
+from efbench.methods.asymptotic import mark_uninformative
+from efbench.methods.contract import Method, Request, Results
+from efbench.methods.dispatch import run_method_safely
+from efbench.study.measures.boundaries import spent
+from efbench.study.plan import TrialPlan
+
+_SMALLEST_LEVEL = 1e-5
+"""Draws and permutations are not multiplied further, for a look that spends less than this."""
+
+
+def run_at_looks(method: Method, looks: Sequence[Look], trial: TrialPlan, request: Request) -> list[Results]:
+    """A trial that fails at any look fails at all, since which looks it reaches depends on the level."""
+    sides = 2 if request.alternative == "two-sided" else 1
+    parts = sides * np.diff(spent(trial, request.alpha / sides), prepend=0)
+    levels = np.maximum(parts, _SMALLEST_LEVEL).tolist() if len(looks) > 1 else [request.alpha]
+    found = [_run_on_entered(method, look, replace(request, alpha=a)) for look, a in zip(looks, levels, strict=True)]
+    for results in found[:-1]:
+        for row in results.premature:
+            results.put(row, _nothing_to_test())
+            del results.errors[row]
+    errors: dict[int, str] = {}
+    for number, results in reversed([*enumerate(found, 1)] if len(found) > 1 else []):
+        errors |= {row: f"At look {number}:\n{error}" for row, error in results.errors.items()}
+    for row, error in errors.items():
+        for results in found:
+            results.put(row, Results.failure(error))
+    return found
+
+
+def _run_on_entered(method: Method, look: Look, request: Request) -> Results:
+    """Data sets that lack patients differ in size, so they go one by one, unless the method would not notice them."""
+    arms = look.arms
+    if look.absent is None:
+        return run_method_safely(method, arms, request)
+    empty = (look.absent == [arms.x.n, arms.y.n]).any(axis=1)
+    apart = empty if method.ignores_unfollowed else look.absent.any(axis=1)
+    if not apart.any():
+        return run_method_safely(method, arms, request)
+    results = Results.of(arms.batch_size)
+    if (together := np.flatnonzero(~apart)).size:
+        results.put_rows(together, run_method_safely(method, arms[together], request[together]))
+    for row in np.flatnonzero(apart).tolist():
+        single = _nothing_to_test() if empty[row] else run_method_safely(method, look.data_set(row), request[[row]])
+        results.put(row, single)
+    return results
+
+
+def _nothing_to_test() -> Results:
+    results = Results.of(1)
+    mark_uninformative(results, 0)
+    return results
