@@ -14,6 +14,8 @@ methods:
 baseline: wilcoxon
 published:
   source: Shang and Reilly, Table 1
+  reps: 1000  # assumed
+  methods: {EF: ef-dpm-paper}
   columns: [n, y.shift, EF, Wilcoxon]
   rows:
     - [25, 0.00, 0.070, 0.050]

@@ -14,6 +14,8 @@ methods:
 baseline: logrank
 published:
   source: Shang and Reilly, Table 2
+  reps: 1000  # assumed
+  methods: {EF: ef-dpm-paper}
   columns: [n, y.shift, EF, Log-rank]
   rows:
     - [25, 0.00, 0.079, 0.044]

@@ -52,6 +52,11 @@ class Family(Spec, Law):
         return self
 
     @property
+    def moved_by(self) -> str | None:
+        """`location`, or the key that was given in its place."""
+        return self.location
+
+    @property
     def is_time(self) -> bool:
         return self.positive
 

@@ -120,9 +120,12 @@ class Document:
             raise InputError(f"{path}, line 1: expected keys with values, such as `name: my-study`")
         return cls(path, text, root, _Converter(path, octals=yaml.version == (1, 1)).convert(root))
 
+    def where(self, place: Place, culprit: Any = None) -> str:
+        return f"{self.path}, line {self._line(place, culprit)}"
+
     def error(self, place: Place, cause: str, culprit: Any = None) -> InputError:
         keys = ".".join(part for part in place if isinstance(part, str) and part not in ("scenarios", "methods"))
-        where = f"{self.path}, line {self._line(place, culprit)}"
+        where = self.where(place, culprit)
         return InputError(f"{where}: {keys}: {cause}" if keys else f"{where}: {cause}")
 
     @contextmanager

@@ -154,6 +154,9 @@ class Plan:
     shards: int = 1
     """The number of shards that it was last run in."""
     hypothesis: Hypothesis = field(default_factory=Hypothesis)
+    published_reps: int | None = None
+    published_methods: dict[str, str] = field(default_factory=dict)
+    """By the heading of a published column, the label of the method that should agree with it."""
 
     @property
     def null_in_words(self) -> str:
@@ -203,6 +206,13 @@ class Plan:
     @property
     def method_keys(self) -> list[str]:
         return list(dict.fromkeys(method.key for method in self.methods))
+
+
+def paired_with_size(cells: list[Cell], axes: list[str]) -> list[str]:
+    """The axes that have one level at each sample size, as when listed cells pair n with events."""
+    sizes = {(cell.n_x, cell.n_y) for cell in cells}
+    levels = {path: {(cell.n_x, cell.n_y, cell.parameters.get(path)) for cell in cells} for path in axes}
+    return [path for path, own in levels.items() if len(own) == len(sizes) and len({at[2] for at in own}) > 1]
 
 
 def shard_range(reps: int, number: int, count: int) -> tuple[int, int]:

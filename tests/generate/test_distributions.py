@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+from pydantic import TypeAdapter
 from scipy import stats
 
+from efbench.generate.distributions import Distribution
 from efbench.generate.effects import Effect
 from efbench.generate.outline import outline
+from efbench.study.spec.load import load_study
 from tests.generate.laws import law
 
 DRAWS = 40_000
@@ -103,3 +106,35 @@ def test_outlines():
     discrete, points, _, mass = outline(law("binomial", trials=4, p=0.5))
     assert discrete
     assert (points.tolist(), mass * 16) == ([0, 1, 2, 3, 4], pytest.approx([1, 4, 6, 4, 1]))
+
+
+@pytest.mark.parametrize(
+    "family",
+    [
+        {"family": "exponential"},
+        {"family": "weibull", "shape": 0.7},
+        {"family": "lognormal", "sdlog": 2},
+        {"family": "gamma", "shape": 3},
+    ],
+)
+def test_a_median_stands_in_for_the_location(family):
+    adapter = TypeAdapter(Distribution)
+    plain, given = (adapter.validate_python(family | more) for more in ({}, {"median": 12}))
+    levels = np.array([0.1, 0.5, 0.9])
+    expected = plain.quantile(levels) * 12 / plain.quantile(levels)[1]
+    assert given.quantile(levels) == pytest.approx(expected)
+    assert given.cdf(expected) == pytest.approx(levels)
+    assert np.exp(given.log_survival(expected)) == pytest.approx(1 - levels)
+    assert stats.kstest(given.draw(np.random.default_rng(1), (5000,)), given.cdf).pvalue > 0.001
+    with pytest.raises(ValueError, match=f"either median or {plain.location}"):
+        adapter.validate_python(family | {"median": 12, plain.location: 1})
+
+
+def test_a_matched_null_moves_a_median():
+    scenario = {
+        "n": 9,
+        "x": {"family": "exponential", "median": 12},
+        "y": {"family": "exponential", "median": [15, 18]},
+    }
+    study = {"estimand": "hazard-ratio", "margin": 1.2, "scenarios": [scenario], "methods": ["cox"]}
+    assert [cell.parameters["y.median"] for cell in load_study(study).plan.cells] == [10, 15, 18]

@@ -26,7 +26,7 @@ from efbench.report.study.canvas import (
 )
 from efbench.report.study.dots import power_dots, rings_note
 from efbench.report.study.grid import Grid, of_y, settings, sizes, spread
-from efbench.study.plan import Value
+from efbench.study.plan import Value, paired_with_size
 
 MAX_CURVES = 12
 _COLUMNS = 4
@@ -60,11 +60,14 @@ def _curves(grid: Grid, scenario: list[int]) -> Iterator[PowerCurve]:
     """A scenario's alternatives along its best axis, one curve for each setting of the others."""
     place = {row: grid.levels(row) | {_N: grid.cells[row].n_x} for row in scenario}
     effects = [row for row in scenario if not grid.cells[row].is_null]
-    if (axis := _best_axis([place[row] for row in effects])) is None:
+    cells = [grid.cells[row] for row in scenario]
+    paired = paired_with_size(cells, grid.axes[cells[0].scenario])
+    if (axis := _best_axis([{at: place[row][at] for at in place[row] if at not in paired} for row in effects])) is None:
         return
+    along = [axis, *paired] if axis == _N else [axis]
     groups = defaultdict(list)
     for row in effects:
-        cell, others = grid.cells[row], {path: level for path, level in grid.levels(row).items() if path != axis}
+        cell, others = grid.cells[row], {path: level for path, level in grid.levels(row).items() if path not in along}
         name = [cell.scenario] if len(grid.axes) > 1 else []
         if axis != _N:
             name.append(f"n = {sizes(cell)}")

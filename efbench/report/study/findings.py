@@ -5,12 +5,14 @@ Each claim is one of a family of comparisons, and is made only beyond a Bonferro
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 from scipy.special import bdtr, ndtri
 
 from efbench.arrays import Bools, Floats, Ints
 from efbench.report.study.grid import Grid, signed
+from efbench.report.study.published import published_verdicts
 from efbench.words import counted, joined
 
 FALSE_CLAIMS = 0.05
@@ -30,6 +32,7 @@ def findings(grid: Grid) -> list[Finding]:
     notes = [Finding("Incomplete results.", note, warning=True) for note in grid.results.notes]
     if caution := grid.plan.ties_caution:
         notes.append(Finding("Power is overstated.", caution, warning=True))
+    notes += starmap(Finding, published_verdicts(grid.results))
     return [*notes, *_size(grid), *_power(grid), *_coverage(grid), *_unresolved(grid), _failures(grid)]
 
 

@@ -13,8 +13,9 @@ from rich.cells import cell_len
 from efbench.report.common.columns import GAP, aligned
 from efbench.report.common.escape import one_line
 from efbench.report.study.formats import figures_for, number
+from efbench.report.study.published import published_verdicts
 from efbench.study.measures.results import StudyResults, cell_columns, true_values
-from efbench.study.plan import Cell, Plan, ScenarioPlan
+from efbench.study.plan import Cell, Plan, ScenarioPlan, paired_with_size
 from efbench.study.store.parquet import PROGRESS
 from efbench.words import counted, in_words, joined
 
@@ -132,6 +133,7 @@ def _footnotes(results: StudyResults) -> Iterator[str]:
         yield f"The strata are pooled by {joined(pooled)}."
     if results.plan.published_source:
         yield f"[ ] As published: {results.plan.published_source}"
+        yield from (f"    {lead} {text}" for lead, text, _ in published_verdicts(results))
     errors = {"rejection rates": summary.rejection_mcse.max(), "size-adjusted power": summary.adjusted_mcse.max()}
     if known := [f"{error:.3f} for {name}" for name, error in errors.items() if error > 0]:
         yield f"Monte Carlo errors are at most {' and '.join(known)}."
@@ -151,20 +153,23 @@ def _table(scenario: ScenarioPlan, cells: list[tuple[Cell, dict[str, Any]]], mea
     raw = measure == "rejection_rate"
     entries: dict[tuple[str, str], dict[tuple[str, ...], str]] = defaultdict(dict)
     stubs: dict[tuple[str, ...], None] = {}
+    paired = paired_with_size([cell for cell, _ in cells], scenario.axes)
+    axes = [path for path in scenario.axes if path not in paired]
     for cell, rates in cells:
-        levels = (in_words(cell.parameters.get(path, "")) for path in scenario.axes)
+        levels = (in_words(cell.parameters.get(path, "")) for path in axes)
         stub = (
             *levels,
-            "inside null" if cell.interior else "null" if cell.is_null else "" if scenario.axes else "effect",
+            "inside null" if cell.interior else "null" if cell.is_null else "" if axes else "effect",
         )
         stubs[stub] = None
         group = f"n = {cell.n_x}" if cell.n_x == cell.n_y else f"n = {cell.n_x}, {cell.n_y}"
+        group += "".join(f", {path.rpartition('.')[2]} {in_words(cell.parameters.get(path))}" for path in paired)
         for label, row in rates.items():
             entries[group, label][stub] = _entry(getattr(row, measure), row, raw)
         for heading, rate in cell.published.items() if raw else ():
             entries[group, f"[{heading}]"][stub] = f"{rate:.3f} "
     groups = list(dict.fromkeys(group for group, _ in entries))
-    left = [TextColumn("", path, [stub[i] for stub in stubs]) for i, path in enumerate([*scenario.axes, ""])]
+    left = [TextColumn("", path, [stub[i] for stub in stubs]) for i, path in enumerate([*axes, ""])]
     body = [TextColumn(*key, [found.get(stub, "") for stub in stubs]) for key, found in entries.items()]
     body.sort(key=lambda column: groups.index(column.group))
     left = [column for column in left if column.width]

@@ -14,7 +14,7 @@ from efbench.generate.family import Family
 from efbench.generate.plugin import Generated
 from efbench.study.spec.nulls import Boundary, Dial
 
-_FACTORS = ("hazard_ratio", "scale", "rate")
+_FACTORS = ("hazard_ratio", "scale", "rate", "median")
 _LOGARITHMS = ("meanlog",)
 
 Levels = Callable[[str], Sequence[Any]]
@@ -42,8 +42,9 @@ def dials_of_laws(
         return
     elif isinstance(y, ByStratum):
         yield dial(usual, NO_EFFECT[usual], lambda given: second_law(design.y, Effect().changed(given)))
-    elif y.location:
-        yield dial(y.location, getattr(x if type(x) is type(y) else y, y.location), y.changed)
+    elif y.moved_by:
+        alike = type(x) is type(y) and x.moved_by == y.moved_by
+        yield dial(y.moved_by, getattr(x if alike else y, y.moved_by), y.changed)
     else:
         yield dial(usual, NO_EFFECT[usual], lambda given: Effect().changed(given).applied_to(y))
 

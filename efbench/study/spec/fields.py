@@ -1,8 +1,9 @@
 """The keys of a study file."""
 
+from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from efbench.data.sample import MAX_OBSERVATIONS
 from efbench.generate.spec import NUMERIC, Count, Number, Spec
@@ -27,19 +28,52 @@ Sizes = Annotated[
 ]
 
 
+class Rows(Spec):
+    """A table, written in place or kept in a file."""
+
+    columns: list[str] | dict[str, str] | None = Field(
+        default=None, description="Their names. Of a file, those to use, or each name with its heading there."
+    )
+    rows: list[list[Any]] | None = None
+    file: str | None = Field(default=None, description="In place of `rows`; relative to the file that names it.")
+    sheet: str | None = None
+    decimal: Literal[".", ","] | None = None
+    delimiter: str | None = None
+    encoding: str | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.file is None) == (self.rows is None):
+            raise ValueError("give either a file, or columns and rows")
+        if self.file is None and not isinstance(self.columns, list):
+            raise ValueError("rows need columns, a list of their names")
+        if repeated := [name for name, count in Counter(list(self.columns or ())).items() if count > 1]:
+            raise ValueError(f"the column {repeated[0]!r} is named twice")
+        return self
+
+
+def _as_table(given: Any) -> Any:
+    return {"file": given} if isinstance(given, str) else given
+
+
 class ScenarioSpec(Spec):
     """The parts may hold axes, so they are validated once the grid is expanded."""
 
     name: str | None = Field(default=None, min_length=1)
     description: str = ""
-    n: Any = Field(description="Observations per arm, or {x: 20, y: 40}.")
+    n: Any = Field(default=None, description="Observations per arm, or {x: 20, y: 40}.")
     x: Any = Field(default=None, description="The first arm's distribution.")
     y: Any = Field(default={}, description="A change to X, or a distribution of its own.")
     censoring: Any = Field(default=None, description="For both arms, or {x: ..., y: ...}.")
     generator: Any = Field(default=None, description="A plug-in generator's name and parameters, in place of x and y.")
+    cells: Annotated[Rows, BeforeValidator(_as_table, json_schema_input_type=Rows | str)] | None = Field(
+        default=None, description="Values that go together, a row each, under paths such as `censoring.events`."
+    )
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
+        if self.n is None and self.cells is None:
+            raise ValueError("the key 'n' is missing")
         if self.generator is None and self.x is None:
             raise ValueError("the key 'x' is missing")
         if self.generator is not None and self.model_fields_set & {"x", "y", "censoring"}:
@@ -60,14 +94,12 @@ class Precision(Spec):
         return given if isinstance(given, dict) else {"mcse": given}
 
 
-class Published(Spec):
-    """Rejection rates from the literature, to show beside the study's own."""
+class Published(Rows):
+    """Rates from the literature, to compare with the study's own. Columns such as `n` and paths pick cells."""
 
     source: str
-    columns: list[str] = Field(
-        description="`scenario`, `n`, `n_x`, `n_y` and varied paths pick cells; others are rates."
-    )
-    rows: list[list[Any]]
+    reps: Count | None = Field(default=None, description="The replicates behind each rate; without it they are exact.")
+    methods: dict[str, str] = Field(default={}, description="By column, the label of the method that should agree.")
 
 
 class StudySpec(Spec):

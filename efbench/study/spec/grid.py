@@ -38,7 +38,7 @@ def count(value: Any, path: str) -> int:
 
 def expand(value: Any, path: str) -> list[Variant]:
     if _is_axis(value, path):
-        return [(v, {path: _as_value(v)} | at) for option in value for v, at in expand(option, path)]
+        return [(v, {path: as_value(v)} | at) for option in value for v, at in expand(option, path)]
     if not isinstance(value, dict | list):
         return [(value, {})]
     variants = []
@@ -56,10 +56,30 @@ def level_at(value: Any, path: str) -> Value | None:
         if f".{key}" not in children:
             return None
         value = children[f".{key}"]
-    return _as_value(value)
+    return as_value(value)
 
 
-def _as_value(value: Any) -> Value:
+def as_path(heading: str) -> str:
+    """A column's heading in any letter case, but for the parameters of a generator, which are the plug-in's own."""
+    part, dot, rest = heading.partition(".")
+    return part.lower() + dot + (rest if part.lower() == "generator" else rest.lower())
+
+
+def with_level(value: Any, keys: list[str], level: Any) -> Any:
+    """A copy of a value without axes, that has `level` at the end of these keys."""
+    if not keys:
+        return level
+    key, *rest = keys
+    if isinstance(value, list):
+        if not (key.isdecimal() and 1 <= int(key) <= len(value)):
+            raise ValueError(f"{in_words(value)} has no item {key}; they are numbered from 1")
+        return [with_level(item, rest, level) if at == int(key) else item for at, item in enumerate(value, 1)]
+    if value is not None and not isinstance(value, dict):
+        raise ValueError(f"{in_words(value)} has no key {key!r} to set")
+    return (value or {}) | {key: with_level((value or {}).get(key), rest, level)}
+
+
+def as_value(value: Any) -> Value:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return value
     return "none" if value is None else in_words(value)

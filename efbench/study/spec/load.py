@@ -119,15 +119,16 @@ def resolve(document: Document, reps: int | None = None, smooth: bool = False) -
         alternative=spec.alternative,
         baseline=spec.baseline or labels[0],
         scenarios=described,
-        cells=with_published(builder.cells, spec.published, document) if spec.published else builder.cells,
+        cells=builder.cells,
         methods=methods,
         curves={key: _curve(law, x) for (law, x), key in builder.curves.items()},
-        published_source=spec.published.source if spec.published else None,
+        published_source=None,
         source=readable(str(document.path.resolve())),
         text=document.text,
         versions=_versions(),
         hypothesis=hypothesis,
     )
+    plan = with_published(plan, spec.published, document) if spec.published else plan
     by_key = {planned.key: entry.method for planned, entry in zip(methods, entries, strict=True)}
     names = {cell.key: f"cell {number} ({cell.describe()})" for number, cell in reversed([*enumerate(plan.cells, 1)])}
     workload = Workload(builder.designs, by_key, spec.alternative, alpha, hypothesis, spec.time_limit, names)

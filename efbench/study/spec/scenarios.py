@@ -1,8 +1,9 @@
 """From one scenario of a study file to the designs of its cells."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import product
 from math import prod
 from typing import Any
@@ -10,19 +11,23 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from efbench.data.law import landmarks
+from efbench.errors import InputError, unknown
 from efbench.generate.design import Design, TwoLaws
 from efbench.generate.effects import NO_EFFECT, Effect, SecondArm, second_law
 from efbench.generate.observation import Observation, SharedOrByArm
 from efbench.generate.plugin import Generated
 from efbench.generate.strata import FirstArm
 from efbench.io.document import Document, Place, read_text
+from efbench.io.records import Record
 from efbench.study.spec import grid
 from efbench.study.spec.bundled import find_scenario
 from efbench.study.spec.dials import Levels, dials_of_generator, dials_of_laws
 from efbench.study.spec.fields import ArmSizes, ScenarioSpec, Sizes
 from efbench.study.spec.nulls import Boundary
+from efbench.study.spec.rows import read_rows
 
 PARTS: dict[str, Any] = {"n": Sizes, "x": FirstArm, "y": SecondArm, "censoring": SharedOrByArm}
+_SIZES = {"n_x": "n.x", "n_y": "n.y"}
 
 
 @cache
@@ -76,29 +81,60 @@ class Scenario:
         for part, count in counts.items():
             if not count:
                 raise self.document.error((*self.place, part), "an empty list leaves the grid without cells")
-        return prod(counts.values())
+        return prod(counts.values()) * len(self._rows)
 
     def axes(self) -> list[str]:
-        variants = (v for part in self._parts[1:] for v in grid.expand(getattr(self.spec, part), part))
+        paths = dict.fromkeys([*self._rows[0].values, *self._crossed])
+        return [path for path in paths if path.partition(".")[0] != "n"]
+
+    @cached_property
+    def _crossed(self) -> list[str]:
+        variants = (v for part in self._parts for v in grid.expand(getattr(self.spec, part), part))
         return list(dict.fromkeys(path for _, levels in variants for path in levels))
+
+    @cached_property
+    def _rows(self) -> list[Record]:
+        """Of `cells`, by path. A scenario without any has one row, which sets nothing."""
+        if self.spec.cells is None:
+            return [Record("", {})]
+        records = read_rows(self.spec.cells, self.document, (*self.place, "cells"))
+        with self.document.blame((*self.place, "cells")):
+            if not records:
+                raise ValueError("without rows the grid has no cells")
+            paths = self._paths(list(records[0].values))
+            for place, values in records:
+                if empty := [column for column, value in values.items() if value == ""]:
+                    raise ValueError(f"{place} has no {empty[0]!r}; write none where there is none")
+        return [Record(place, dict(zip(paths, values.values(), strict=True))) for place, values in records]
+
+    def _paths(self, columns: list[str]) -> list[str]:
+        paths = [_SIZES.get(path, path) for path in map(grid.as_path, columns)]
+        for column, path in zip(columns, paths, strict=True):
+            if path.partition(".")[0] not in self._parts:
+                hint = "a column is a path such as x.sd, and `columns` chooses among those of a file"
+                raise ValueError(f"{unknown('column', column, [*self._parts, *_SIZES])}; {hint}")
+            others = [*self._crossed, *paths]
+            others.remove(path)
+            if path in others or any(other.startswith(f"{path}.") for other in others):
+                raise ValueError(f"the column {column!r} sets what another column or a list varies")
+        if self.spec.n is None and "n" not in paths and not {*_SIZES.values()} <= {*paths}:
+            raise ValueError("neither the scenario nor its cells give n")
+        return paths
 
     def points(self, boundary: Boundary, smooth: bool = False) -> Iterator[Point]:
         """The grid, with each matched null that it lacks put before the first cell that needs it.
 
         With `smooth`, a pilot is smoothed wherever the effect would break its ties.
         """
-        variants = [self._validated(part) for part in self._parts]
-        grid_points = {}
-        for choice in product(*variants):
-            written = {part: given for part, (given, _) in zip(self._parts, choice, strict=True)}
-            parts = {part: valid for part, (_, valid) in zip(self._parts, choice, strict=True)}
-            breaks = isinstance(parts.get("y"), Effect) and parts["y"].breaks_ties_of(parts["x"])
-            if breaks and smooth:
-                parts["x"], breaks = parts["x"].smoothed(), False
-            point = Point(self._design(*parts.values()), written, breaks_ties=breaks)
-            grid_points[point.design, repr(written | {"n": None})] = point, parts[self._parts[-1]]
+        grid_points, effects = {}, []
+        for row in self._rows:
+            with _naming(row):
+                variants = [self._validated(part, row) for part in self._parts]
+                for choice in product(*variants):
+                    point, effect = self._point(choice, smooth)
+                    grid_points[point.design, repr(point.written | {"n": None})] = point, effect
+            effects += [given for given, _ in variants[-1] if isinstance(given, dict)]
         present = {point.design for point, _ in grid_points.values()}
-        effects = [given for given, _ in variants[-1] if isinstance(given, dict)]
         levels = cache(lambda key: [given[key] for given in effects if key in given])
         for point, effect in grid_points.values():
             with self.document.blame((*self.place, self._parts[-1])):
@@ -108,6 +144,15 @@ class Scenario:
                 present.add(null.design)
                 yield replace(null, null=null.design, added=True)
             yield replace(point, null=null.design if null else None, interior=side < 0)
+
+    def _point(self, choice: tuple[tuple[Any, Any], ...], smooth: bool) -> tuple[Point, Any]:
+        """From each part as it is written and as it is validated. Also returns the part that holds the effect."""
+        written = {part: given for part, (given, _) in zip(self._parts, choice, strict=True)}
+        parts = {part: valid for part, (_, valid) in zip(self._parts, choice, strict=True)}
+        breaks = isinstance(parts.get("y"), Effect) and parts["y"].breaks_ties_of(parts["x"])
+        if breaks and smooth:
+            parts["x"], breaks = parts["x"].smoothed(), False
+        return Point(self._design(*parts.values()), written, breaks_ties=breaks), parts[self._parts[-1]]
 
     def _matched_null(self, point: Point, effect: Any, boundary: Boundary, levels: Levels) -> Point | None:
         design, part, hypothesis = point.design, self._parts[-1], boundary.hypothesis
@@ -126,8 +171,13 @@ class Scenario:
         assert plain is not None
         return Point(plain, _without_effect(point.written, plain))
 
-    def _validated(self, part: str) -> list[tuple[Any, Any]]:
+    def _validated(self, part: str, row: Record) -> list[tuple[Any, Any]]:
         given = [value for value, _ in grid.expand(getattr(self.spec, part), part)]
+        for path, level in row.values.items():
+            owner, *keys = path.split(".")
+            if owner == part:
+                with self.document.blame((*self.place, part)):
+                    given = [grid.with_level(_by_arm(value) if part == "n" else value, keys, level) for value in given]
         if part == "generator":
             return [(value, value) for value in given]
         return [(value, self.document.validate(_adapter(part), value, (*self.place, part))) for value in given]
@@ -148,6 +198,18 @@ class Scenario:
         with self.document.blame((*self.place, "n")):
             design.check_strata()
         return design
+
+
+@contextmanager
+def _naming(row: Record) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{error} (with the row at {row.place})") if row.values else error from None
+
+
+def _by_arm(n: Any) -> Any:
+    return n if n is None or isinstance(n, dict) else {"x": n, "y": n}
 
 
 @lru_cache(maxsize=1024)

@@ -25,6 +25,9 @@ def study_schema() -> Schema:
         return _with_axes(schema) if axes else schema
 
     study, scenario = schema_of(StudySpec, axes=False), schema_of(ScenarioSpec, axes=False)
+    scenario["required"] = ["n"]
+    # Its rows fill in what the parts lack, so those cannot be checked alone.
+    with_cells = schema_of(ScenarioSpec, axes=False) | {"required": ["cells"]}
     for part, kind in PARTS.items():
         scenario["properties"][part] |= _or_list(schema_of(kind, axes=True))
     uncensored = [{"const": "none"}, {"type": "null"}]
@@ -33,7 +36,7 @@ def study_schema() -> Schema:
     scenario["properties"]["censoring"]["anyOf"][0]["anyOf"] += uncensored
     methods = [_method(name, schema_of(method_class(name), axes=True)) for name in built_in_names()]
     plugin = {"type": "object", "required": ["method"], "properties": {"method": {"not": {"enum": built_in_names()}}}}
-    study["properties"]["scenarios"]["items"] = {"anyOf": [scenario, *_names(list(bundled("scenarios")))]}
+    study["properties"]["scenarios"]["items"] = {"anyOf": [scenario, with_cells, *_names(list(bundled("scenarios")))]}
     study["properties"]["methods"]["items"] = {"anyOf": [*methods, plugin, *_names(built_in_names())]}
     study["properties"]["estimand"]["enum"] = list(ESTIMANDS.all())
     study["properties"]["precision"]["anyOf"].append(definitions["Precision"]["properties"]["mcse"])

@@ -24,4 +24,4 @@ def stored_design(plan: Plan, cell: Cell) -> Design:
     for point in scenario.points(Boundary(plan.hypothesis, plan.alternative)):
         if cell_key(point.design, plan.seed) == cell.key:
             return point.design
-    raise InputError("this cell's pilot file or plug-in generator has changed since the run, so its data would too")
+    raise InputError("a file or a generator that defines this cell has changed since the run, so its data would too")
