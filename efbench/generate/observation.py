@@ -61,7 +61,8 @@ class Observation(Spec):
 
     def rescheduled(self, **changes: Any) -> Self:
         """With other values for some keys of both arms' trials. They are trusted."""
-        return self.changed({"x": self.x.changed(changes), "y": self.y.changed(changes)})
+        x, y = (trial.rescheduled(changes) for trial in self.trials)
+        return self.changed({"x": x, "y": y})
 
     def observe(
         self, first: Floats, second: Floats, rng: Generator, x: Family, strata: Ints | None = None
@@ -69,12 +70,12 @@ class Observation(Spec):
         """What each look sees of both arms' values, the final look last."""
         if not (isinstance(self.x, Trial) and isinstance(self.y, Trial)):
             return [Look(TwoArms(self.x.observe(first, rng, x), self.y.observe(second, rng, x), strata))]
-        patients, count = first.shape[1] + second.shape[1], len(first)
+        patients = first.shape[1] + second.shape[1]
         of_x, of_y = self.x.enrol(first, rng, patients), self.y.enrol(second, rng, patients)
         if self.x.events:
             dates_x = dates_y = self.x.look_dates(event_dates(of_x, of_y), self.accrual_end(patients))
         else:
-            dates_x, dates_y = (np.outer([*arm.interim_dates, arm.end or 0], np.ones(count)) for arm in self.trials)
+            dates_x, dates_y = self.x.fixed_look_dates(len(first)), self.y.fixed_look_dates(len(first))
         entry, looks = np.concatenate([of_x.entry, of_y.entry], axis=1), []
         for date_x, date_y in zip(dates_x, dates_y, strict=True):
             (arm_x, events_x, in_x), (arm_y, events_y, in_y) = of_x.known_on(date_x), of_y.known_on(date_y)

@@ -106,7 +106,7 @@ class Trial(Scheme):
 
     @property
     def futility_bounds(self) -> tuple[float | None, ...]:
-        return self.futility if isinstance(self.futility, tuple) else (self.futility,) * self.interims
+        return self.futility[: self.interims] if isinstance(self.futility, tuple) else (self.futility,) * self.interims
 
     @property
     def leaves_out_unentered(self) -> bool:
@@ -118,6 +118,10 @@ class Trial(Scheme):
         """What two arms must share, to be analysed together."""
         rates = self.accrual if isinstance(self.accrual, AccrualRates) else None
         return rates, self.events, self.end, self.looks, self.dates, self.spending, self.gamma, self.futility
+
+    def rescheduled(self, changes: dict[str, Any]) -> Self:
+        """A last date that stood for the end does not outlive it."""
+        return self.changed(changes | ({"dates": self.interim_dates} if "end" in changes else {}))
 
     def event_counts(self, patients: int) -> list[int]:
         """The events that each look waits for. If the interim looks are at dates, only the final one has an entry."""
@@ -144,9 +148,14 @@ class Trial(Scheme):
             final = np.where(np.isinf(final), event_dates.max(1, where=event_dates < np.inf, initial=accrued), final)
         return np.array([*(np.minimum(date, final) for date in (*interims, *self.interim_dates)), final])
 
+    def fixed_look_dates(self, trials: int) -> Floats:
+        """The same, if no look waits for events."""
+        assert self.end
+        return np.repeat(np.minimum([*self.interim_dates, self.end], self.end)[:, None], trials, axis=1)
+
     def observe(self, values: Floats, rng: Generator, x: Family) -> Sample:
         """When the other arm is not in a trial."""
-        return self.enrol(values, rng, values.shape[1]).known_on(np.full(len(values), self.end))[0]
+        return self.enrol(values, rng, values.shape[1]).known_on(self.fixed_look_dates(len(values))[-1])[0]
 
     def lasts(self, times: Floats, x: Family, date: float, patients: int) -> Floats:
         entered = self.entry(patients).share_by(min(date, self.end or np.inf) - times)

@@ -166,3 +166,11 @@ def test_limits_on_events_and_follow_up():
         solved(plain, "events")
     with pytest.raises(InputError, match="follow-up"):
         solved(plain, "followup")
+
+
+def test_a_last_date_moves_with_the_end_and_a_look_that_comes_too_late_is_named():
+    trial = {"accrual": 6, "dates": [8, 30, 40], "end": 40, "futility": [-1, 0]}
+    (found,) = solved(trial_study(trial, 200), "follow-up", precision=0.05)
+    assert 8 < found["end"] < 30
+    assert found["power"] == pytest.approx(0.8, abs=4 * found["power_mcse"])
+    assert found["note"] == "look 2 is not due before the final one, so it will seldom be held"

@@ -102,3 +102,10 @@ def test_strata_may_be_cured_and_varied(tmp_path):
 def test_refusals(changes, message):
     with pytest.raises(InputError, match=message):
         load_study(trial_study(SMALL, **changes))
+
+
+def test_a_look_at_which_no_stratum_has_both_arms_is_untested(tmp_path):
+    trial = {"accrual": 20, "dates": [0.5], "end": 40}
+    results = run(tmp_path, trial_study(trial, x=STRATA, y={}, methods=["milestone"]), 60)
+    assert results.summary.failed[0] == 0
+    assert results.looks.untested[0] > 0.5

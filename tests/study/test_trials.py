@@ -161,6 +161,12 @@ def test_a_trial_goes_on_past_a_look_that_is_too_early_for_its_horizon(tmp_path)
     assert "At look 1, rmst had nothing to test in up to 100.0% of trials" in results.notes[0]
 
 
+def test_a_trial_goes_on_past_a_look_with_too_few_events_for_a_model(tmp_path):
+    pytest.importorskip("lifelines")
+    results = run(tmp_path, trial_study(SMALL | {"accrual": 0, "looks": [0.02]}, y={}, methods=["weibull-aft"]), 3)
+    assert (results.summary.failed[0], results.looks.untested.tolist()) == (0, [1, 0])
+
+
 @pytest.mark.parametrize("method", [m for m in WITH_DEFAULTS if m.ignores_unfollowed], ids=lambda method: method.name)
 def test_a_method_that_is_said_to_ignore_the_unfollowed_does(method):
     *_, design = load_study(trial_study()).workload.designs.values()

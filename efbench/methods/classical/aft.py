@@ -25,6 +25,10 @@ class _NoFitError(Exception):
     """The model cannot be fitted to these data."""
 
 
+class _TooFewEventsError(_NoFitError):
+    """More follow-up may mend that."""
+
+
 class AcceleratedFailureTime(Method):
     takes = Censoring.ANY
     estimand = TimeRatio()
@@ -54,7 +58,7 @@ class AcceleratedFailureTime(Method):
             try:
                 results.put(row, self._test(arms[row], request))
             except _NoFitError as error:
-                results.put(row, Results.failure(f"{self.name}: {error}"))
+                results.put(row, Results.failure(f"{self.name}: {error}", isinstance(error, _TooFewEventsError)))
         return results
 
     def _test(self, arms: TwoArms, request: Request) -> Results:
@@ -122,13 +126,15 @@ def _check_has_maximum(times: Sample, in_y: Bools, strata: Ints) -> None:
     for name, arm in (("X", times[~in_y]), ("Y", times[in_y])):
         if (arm.upper == np.inf).all() or (arm.lower == 0).all():
             side = "right" if (arm.upper == np.inf).all() else "left"
-            raise _NoFitError(f"all of {name} is {side}-censored, so the time ratio is 0 or infinite")
+            raise _TooFewEventsError(f"all of {name} is {side}-censored, so the time ratio is 0 or infinite")
     groups = (times[(strata == stratum) & own] for stratum in np.unique(strata) for own in (in_y, ~in_y))
     if all(group.lower.max() <= group.upper.min() for group in groups):
-        raise _NoFitError("one time fits the whole of each arm, so there is no spread to estimate")
+        raise _TooFewEventsError("one time fits the whole of each arm, so there is no spread to estimate")
     count, events = np.unique(strata).size, np.count_nonzero(times.upper < np.inf)
     if count > 1 and events < _EVENTS_PER_STRATUM * count:
-        raise _NoFitError(f"it needs {_EVENTS_PER_STRATUM} events a stratum, and {count:,} strata have {events:,}")
+        raise _TooFewEventsError(
+            f"it needs {_EVENTS_PER_STRATUM} events a stratum, and {count:,} strata have {events:,}"
+        )
 
 
 class WeibullAft(AcceleratedFailureTime):

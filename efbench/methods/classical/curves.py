@@ -58,9 +58,8 @@ class RestrictedMean(CurveTest):
             excess, variance, request.alternative, estimate=difference, lower=lower, upper=upper, horizon=horizons
         )
         for row in np.flatnonzero((variance == 0) & (np.abs(difference) > 2 * ROUNDING * np.abs(horizons))):
-            results.put(
-                int(row), Results.failure("rmst: each curve falls in one step or not at all, so there is no variance")
-            )
+            cause = "each curve falls in one step or not at all, so there is no variance"
+            results.put(int(row), Results.failure(f"rmst: {cause}", premature=True))
         self._refuse_extrapolation(results, horizons, known)
         return results
 

@@ -69,7 +69,7 @@ class Milestone(WithinFollowUp):
         results = z_test(estimate - null, variance, request.alternative, estimate=estimate, lower=lower, upper=upper)
         for row in np.flatnonzero((variance == 0) & (estimate != 0)):
             cause = "each curve is at 0 or 1, so Greenwood's variance is 0; use `variance: score`"
-            results.put(int(row), Results.failure(f"{self.name}: {cause}"))
+            results.put(int(row), Results.failure(f"{self.name}: {cause}", premature=True))
         return results
 
     def evaluate_left(self, arms: TwoArms, request: Request) -> Results:

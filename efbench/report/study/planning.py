@@ -22,11 +22,13 @@ _SOLVED = {"patients": "smallest sample sizes", "events": "fewest events", "foll
 
 
 def format_timelines(study: Study) -> str:
-    plan, rows = study.plan, []
+    plan, rows, cautions = study.plan, [], []
     trials = [(place, cell) for place, cell in enumerate(plan.cells, 1) if cell.trial]
     for place, cell in trials[:_MOST_TIMELINES]:
         timeline = timeline_of(study.workload.designs[cell.key])
         assert timeline
+        if timeline.caution:
+            cautions.append(f"In cell {place}, {timeline.caution}.")
         rows.append({
             "cell": place,
             "accrual ends": _time(timeline.accrual_end),
@@ -42,7 +44,7 @@ def format_timelines(study: Study) -> str:
         lines.append("The duration is to the final look. With stopping, it is approximate and for the log-rank test.")
     if len(trials) > len(rows):
         lines.append(f"These are the first {len(rows)} of {len(trials):,} trials.")
-    return "\n".join(lines)
+    return "\n".join([*lines, *cautions[:1]])
 
 
 def _time(value: float, otherwise: str = "never") -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from efbench.data.arms import TwoArms
 from efbench.generate.cohort import Look
 from efbench.methods.asymptotic import mark_uninformative
 from efbench.methods.contract import Method, Request, Results
@@ -48,9 +49,16 @@ def _run_on_entered(method: Method, look: Look, request: Request) -> Results:
     if (together := np.flatnonzero(~apart)).size:
         results.put_rows(together, run_method_safely(method, arms[together], request[together]))
     for row in np.flatnonzero(apart).tolist():
-        single = _nothing_to_test() if empty[row] else run_method_safely(method, look.data_set(row), request[[row]])
+        entered = look.data_set(row)
+        single = run_method_safely(method, entered, request[[row]]) if _arms_meet(entered) else _nothing_to_test()
         results.put(row, single)
     return results
+
+
+def _arms_meet(single: TwoArms) -> bool:
+    """Some stratum, or else the trial, has patients of both arms."""
+    strata = np.zeros(single.n) if single.strata is None else single.strata[0]
+    return bool(np.isin(strata[: single.x.n], strata[single.x.n :]).any())
 
 
 def _nothing_to_test() -> Results:

@@ -75,6 +75,8 @@ def measure(sums: Sums, plan: Plan, alpha: float) -> Measures:
         "adjusted_difference_mcse": adjusted[3],
     }
     of_trials, by_look = (sums.progress.at_stop(), sums.progress.by_look()) if sums.progress else ({}, {})
+    for name in by_look.keys() & {"efficacy", "efficacy_mcse"}:
+        by_look[name] = np.where(too_coarse[:, None], np.nan, by_look[name])
     simulated = sums.by_permutation + sums.by_posterior > 0
     return Measures(single, paired, later, too_coarse, simulated, of_trials, by_look, _finest(sums, methods, 0))
 

@@ -188,7 +188,7 @@ class StudyResults:
         for label, rows in looks[(looks.untested > 0) & (looks.look < last)].groupby("method", sort=False):
             notes.append(
                 f"At {_named_looks(rows)}, {label} had nothing to test in up to {rows.untested.max():.1%} of trials: "
-                "it was too early for its horizon, or for any event, or its chain did not mix. Those trials went on."
+                "its horizon was not yet reached, events were too few, or its chain did not mix. Those trials went on."
             )
         for label, rows in looks[looks.nominal_level.between(0, finest, "neither")].groupby("method", sort=False):
             notes.append(

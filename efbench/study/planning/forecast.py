@@ -35,7 +35,8 @@ def forecast(study: Study) -> Forecast:
     for key, reps in plan.reps.items():
         design = study.workload.designs[key]
         size = design.n_x + design.n_y
-        trial = trials.setdefault((design.kinds, design.continuous, size_band(design)), _shrunk(design))
+        kind = design.kinds, design.continuous, size_band(design), design.trial and design.trial.interims
+        trial = trials.setdefault(kind, _shrunk(design))
         values[trial] = values.get(trial, 0) + size * reps
     designs = {cell_key(design, plan.seed): design for design in values}
     with scratch_runner(replace(study.workload, designs=designs), Resources(jobs=1, progress=False)) as runner:

@@ -17,7 +17,7 @@ from efbench.study.plan import Cell, MethodPlan, Plan
 from efbench.study.planning.events import events_of
 from efbench.study.planning.forecast import first_errors
 from efbench.study.planning.search import Answer, Counts, Search, SearchSteps
-from efbench.study.planning.timeline import timeline_of
+from efbench.study.planning.timeline import Timeline, timeline_of
 from efbench.study.planning.unknowns import Solve, Unknown, unknown_of
 from efbench.study.spec.dials import back_on_boundary
 from efbench.study.spec.keys import cell_key
@@ -84,7 +84,7 @@ def sample_size(
     if solve not in get_args(Solve):
         raise InputError(unknown("quantity to solve for", solve, get_args(Solve)))
     questions = _questions(loaded, solve, max_n)
-    searches = {q: Search(power, precision, *q.unknown.limits()[::2]) for q in questions if not q.cell.interior}
+    searches = {q: _search(q.unknown, power, precision) for q in questions if not q.cell.interior}
     findings = dict.fromkeys(questions, _Finding(Answer(None, None), _INSIDE_THE_NULL))
     with scratch_runner(replace(loaded.workload, designs={}), resources) as runner:
         simulator = _Simulator(runner, loaded.plan)
@@ -115,6 +115,11 @@ def _questions(study: Study, solve: Solve, max_n: int) -> list[_Question]:
         null = designs.get(cell.null or "")
         questions += [_Question(cell, designs[cell.key], null, method, sought) for method in plan.methods]
     return questions
+
+
+def _search(sought: Unknown, power: float, precision: float) -> Search:
+    limits = sought.limits()
+    return Search(power, precision, limits.smallest, limits.largest)
 
 
 class _Simulator:
@@ -175,7 +180,7 @@ class _Simulator:
 
 def _answer(searches: dict[_Question, Search], simulator: _Simulator, progress: bool) -> dict[_Question, Answer]:
     """Step all the searches together, so that each round fills every worker."""
-    steps: dict[_Question, SearchSteps] = {q: search.run(q.unknown.limits()[1]) for q, search in searches.items()}
+    steps: dict[_Question, SearchSteps] = {q: search.run(q.unknown.limits().first) for q, search in searches.items()}
     asked = {question: next(step) for question, step in steps.items()}
     answers: dict[_Question, Answer] = {}
     while asked:
@@ -222,10 +227,11 @@ def _record(question: _Question, found: _Finding, checked: StudyResults | None, 
     size, size_error = _known(row.get("size")), _known(row.get("size_mcse"))
     # Twice the binomial variance covers a pooled permutation null as well.
     inflated = size is not None and size > plan.alpha + 1.96 * sqrt(2 * plan.alpha * (1 - plan.alpha) / _CHECK_REPS)
-    events = events_of(design) if design else None
+    events, timeline = (events_of(design), timeline_of(design)) if design else (None, None)
     notes = [
         found.note,
         events.shortfall if events else None,
+        timeline.caution if timeline else None,
         "the size is above alpha, so this n is too small for a fair test" if inflated else None,
         *(note.rstrip(".") for note in (checked.notes if checked else ())),
     ]
@@ -237,7 +243,7 @@ def _record(question: _Question, found: _Finding, checked: StudyResults | None, 
         "n_y": design and design.n_y,
         **question.unknown.interval(found.answer.interval),
         "events": events.expected if events else None,
-        **(_course(design, row) if plan.has_trials else {}),
+        **(_course(timeline, row) if plan.has_trials else {}),
         "power": _known(row.get("rejection_rate")),
         "power_mcse": _known(row.get("rejection_mcse")),
         "size": size,
@@ -249,11 +255,11 @@ def _record(question: _Question, found: _Finding, checked: StudyResults | None, 
     }
 
 
-def _course(design: Design | None, row: dict[str, Any]) -> dict[str, Any]:
+def _course(timeline: Timeline | None, row: dict[str, Any]) -> dict[str, Any]:
     """A trial as it is planned, and then its means when it stops."""
     course: dict[str, Any] = dict.fromkeys(["patients", "accrual", "follow_up", "end"])
-    if design and (timeline := timeline_of(design)):
-        end, accrual = timeline.dates[-1], timeline.accrual_end
+    if timeline:
+        design, end, accrual = timeline.design, timeline.dates[-1], timeline.accrual_end
         course = {"patients": design.n_x + design.n_y, "accrual": accrual, "follow_up": _known(end - accrual)}
         course |= {"end": _known(end), "events": round(timeline.events[-1])}
     at_stop = {"duration": "duration", "events_at_stop": "events", "enrolled": "enrolled"}

@@ -26,6 +26,11 @@ class Timeline:
     events: list[float]
     enrolled: list[float]
 
+    @property
+    def caution(self) -> str | None:
+        late = [look for look, date in enumerate(self.dates[:-1], 1) if date == self.dates[-1] < np.inf]
+        return f"look {late[0]} is not due before the final one, so it will seldom be held" if late else None
+
     def logrank_duration(self, plan: Plan) -> float:
         """The mean date of stopping under the log-rank test, by Schoenfeld's approximation; NaN if there is none."""
         trial, hypothesis, dates = trial_plan(self.design), plan.hypothesis, np.array(self.dates)

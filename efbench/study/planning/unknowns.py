@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from math import ceil, floor, inf
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from efbench.errors import InputError
 from efbench.generate.design import Design, TwoLaws
@@ -16,10 +16,17 @@ _NEARLY_ALL = 0.99
 """Of the events that a trial can ever expect, the share that a search may wait for: the last take for ever."""
 
 
+class Limits(NamedTuple):
+    """Of the values to try."""
+
+    smallest: int
+    first: int
+    largest: int
+
+
 class Unknown(ABC):
     @abstractmethod
-    def limits(self) -> tuple[int, int, int]:
-        """The smallest value to try, the first and the largest."""
+    def limits(self) -> Limits: ...
 
     @abstractmethod
     def applied(self, value: int, design: Design) -> Design:
@@ -44,9 +51,9 @@ class Patients(Unknown):
         smaller = min(self.design.n_x, self.design.n_y)
         return -(-n * self.design.n_x // smaller), -(-n * self.design.n_y // smaller)
 
-    def limits(self) -> tuple[int, int, int]:
+    def limits(self) -> Limits:
         smaller, larger = sorted([self.design.n_x, self.design.n_y])
-        return 2, smaller, max(2, self.max_n * smaller // larger)
+        return Limits(2, smaller, max(2, self.max_n * smaller // larger))
 
     def applied(self, value: int, design: Design) -> Design:
         return design.resized(*self._sizes(value))
@@ -67,10 +74,10 @@ class EventCount(Unknown):
     def _events_by(self, date: float) -> float:
         return self.design.follow_up.events_by(self.design.x, self.design.y, date)
 
-    def limits(self) -> tuple[int, int, int]:
-        largest = max(2, floor(_NEARLY_ALL * self._events_by(inf)))
+    def limits(self) -> Limits:
+        largest = floor(_NEARLY_ALL * self._events_by(inf))
         stated = events_of(self.design)
-        return 2, stated.wanted if stated else largest, largest
+        return Limits(2, stated.wanted if stated else largest, largest)
 
     def applied(self, value: int, design: Design) -> Design:
         assert isinstance(design, TwoLaws)
@@ -96,11 +103,9 @@ class FollowUpTime(EventCount):
     def _date(self, events: int) -> float:
         return float(f"{date_of_events(self.design.follow_up, self.design.x, self.design.y, events):.6g}")
 
-    def limits(self) -> tuple[int, int, int]:
+    def limits(self) -> Limits:
         smallest, first, largest = super().limits()
-        if largest >= self._events_by(inf):
-            raise InputError("the trial can expect no more than two events, however long it is followed")
-        return min(max(smallest, ceil(self._events_by(self._accrual_end))), largest), first, largest
+        return Limits(min(max(smallest, ceil(self._events_by(self._accrual_end))), largest), first, largest)
 
     def applied(self, value: int, design: Design) -> Design:
         assert isinstance(design, TwoLaws)
@@ -124,4 +129,7 @@ def unknown_of(design: Design, solve: Solve, max_n: int) -> Unknown:
         raise InputError(f"only a trial can be solved for its {solve}; give it `censoring: {{type: trial, ...}}`")
     if len({trial.end for trial in design.observation.trials}) > 1:
         raise InputError(f"to be solved for its {solve}, a trial must have one end for both arms")
-    return EventCount(design) if solve == "events" else FollowUpTime(design.rescheduled(end=None))
+    sought = EventCount(design) if solve == "events" else FollowUpTime(design.rescheduled(end=None))
+    if sought.limits().largest < 2:
+        raise InputError("the trial can expect hardly any events; enrol more patients")
+    return sought
