@@ -63,6 +63,7 @@ class ReverseHazardRatio(Estimand):
     null = 1.0
     bounds = (0, np.inf)
     has_units = False
+    stated_within_strata = True
 
     follow_up: FollowUp = FollowUp()  # noqa: RUF009, it is frozen
 
@@ -70,14 +71,20 @@ class ReverseHazardRatio(Estimand):
         return replace(self, follow_up=follow_up)
 
     def value(self, x: Law, y: Law) -> float:
-        return self._above(x, y, -np.inf)
+        return _average_reverse_ratio(((1.0, x, y),), x, y, self.follow_up, -np.inf)
+
+    def value_within_strata(self, x: Law, y: Law) -> float:
+        return _average_reverse_ratio(tuple(paired_strata(x, y)), x, y, self.follow_up, -np.inf)
 
     def truth(self, x: Law, y: Law, resolutions: Resolutions) -> Floats:
-        floors, which = np.unique(np.fmax(resolutions.floor, -np.inf), return_inverse=True)
-        return np.array([self._above(x, y, float(floor)) for floor in floors])[which]
+        return self._by_floor(((1.0, x, y),), x, y, resolutions)
 
-    def _above(self, x: Law, y: Law, floor: float) -> float:
-        return self.null if x == y else _average_reverse_ratio(x, y, self.follow_up, floor)
+    def truth_within_strata(self, x: Law, y: Law, resolutions: Resolutions) -> Floats:
+        return self._by_floor(tuple(paired_strata(x, y)), x, y, resolutions)
+
+    def _by_floor(self, strata: PairedStrata, x: Law, y: Law, resolutions: Resolutions) -> Floats:
+        floors, which = np.unique(np.fmax(resolutions.floor, -np.inf), return_inverse=True)
+        return np.array([_average_reverse_ratio(strata, x, y, self.follow_up, float(at)) for at in floors])[which]
 
 
 @lru_cache(maxsize=2**14)
@@ -89,13 +96,16 @@ def _average_ratio(strata: PairedStrata, x: Law, y: Law, follow_up: FollowUp, ho
 
 
 @lru_cache(maxsize=2**14)
-def _average_reverse_ratio(x: Law, y: Law, follow_up: FollowUp, floor: float) -> float:
+def _average_reverse_ratio(strata: PairedStrata, x: Law, y: Law, follow_up: FollowUp, floor: float) -> float:
     """On the axis turned round, a distribution function is a survival curve."""
+    if x == y:
+        return ReverseHazardRatio.null
     points = np.concatenate([landmarks(x), landmarks(y), follow_up.fixed_limits()])
     edges = np.unique(np.maximum(points, floor))[::-1]
     with np.errstate(divide="ignore"):
-        logs = np.log([law.cdf(edges) for law in (x, y)])
-    return _cox_limit(logs, follow_up.detecting(x, edges[:-1] / 2 + edges[1:] / 2))
+        logs = np.log([[law.cdf(edges) for law in laws] for _, *laws in strata]).swapaxes(0, 1)
+    detecting, shares = follow_up.detecting(x, edges[:-1] / 2 + edges[1:] / 2), [[share] for share, *_ in strata]
+    return _cox_limit(logs, detecting[:, None] * shares)
 
 
 def _cox_limit(logs: Floats, observed: Floats) -> float:

@@ -116,6 +116,8 @@ class MethodPlan:
     takes_margin: bool = False
     judged_as_estimator: bool = False
     """Set for any method with an estimand. Format 1 lacks it, and stored the truth of the precedence alone."""
+    contenders: list[str] = field(default_factory=list)
+    """The names of the tests of which it takes the strongest."""
     canonical: bool = False
     """Its z at a trial's looks has the canonical correlation."""
     takes_strata: bool = False

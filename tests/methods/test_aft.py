@@ -6,6 +6,7 @@ from scipy import optimize, stats
 
 import efbench
 from efbench import InputError, Sample, compare
+from efbench.data.blend import InStrata
 from efbench.data.law import Affine, ScaledHazard
 from efbench.estimands.time_ratio import TimeRatio
 from efbench.generate.families.times import LogNormal, Weibull
@@ -131,6 +132,10 @@ def test_the_true_ratio_is_known_where_it_is_constant():
     assert TimeRatio().value(lognormal, Affine(lognormal, 1.5)) == pytest.approx(1.5)
     assert TimeRatio().value(weibull, ScaledHazard(weibull, 0.25, -np.inf)) == pytest.approx(2)
     assert np.isnan(TimeRatio().value(lognormal, ScaledHazard(lognormal, 0.25, -np.inf)))
+    x = InStrata((0.5, 0.5), (weibull, lognormal))
+    alike, unlike = (InStrata(x.shares, (Affine(weibull, 2), Affine(lognormal, scale))) for scale in (2, 3))
+    assert TimeRatio().value_within_strata(x, alike) == pytest.approx(2)
+    assert np.isnan(TimeRatio().value_within_strata(x, unlike))
 
 
 def simulated(folder, name, censoring, reps):

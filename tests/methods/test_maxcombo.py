@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
+import efbench
 from efbench import InputError, compare
 from efbench.methods.classical.maxcombo import combined_pvalues
 from tests.methods.arms import bone_marrow, times
@@ -77,3 +78,15 @@ def test_one_event_time_leaves_the_log_rank(alternative):
     x, y = times("1 1 1 2+"), times("1 3+ 3+ 3+")
     expected = compare(x, y, "logrank", alternative=alternative).pvalue
     assert compare(x, y, "maxcombo", alternative=alternative).pvalue == pytest.approx(expected)
+
+
+def test_a_study_names_the_winner_of_each_replicate(tmp_path):
+    scenario = {"n": 40, "x": {"family": "exponential"}, "y": {"hazard_ratio": 0.5, "delay": 0.3}}
+    methods = [{"method": "maxcombo", "weights": [[0, 1], [0, 0]]}, "fleming-harrington", "logrank"]
+    study = {"reps": 50, "scenarios": [scenario], "methods": methods}
+    rows = efbench.run_study(study, tmp_path, jobs=1, report=False, progress=False).replicates
+    combo, late, plain = (rows[rows.method == name] for name in ("maxcombo", "fleming-harrington", "logrank"))
+    expected = np.where(late.statistic.abs().to_numpy() >= plain.statistic.abs().to_numpy(), "(0, 1)", "(0, 0)")
+    assert combo.winner.tolist() == [f"Fleming–Harrington {pair}" for pair in expected]
+    assert combo.winner.nunique() == 2
+    assert plain.winner.isna().all()

@@ -172,6 +172,13 @@ def test_turned_estimates_have_their_truth_in_a_study(tmp_path, censoring):
     assert (rows.bias.abs() < 4 * rows.bias_mcse).all()
 
 
+def test_a_turned_ratio_within_strata_has_its_truth(tmp_path):
+    x = {"strata": [{"family": "lognormal"}, {"family": "lognormal", "meanlog": 2}], "shares": [0.5, 0.5]}
+    scenario = {"n": 400, "x": x, "y": {"strata": [{"scale": 3}, {"scale": 1}]}, "censoring": {"type": "left", "at": 2}}
+    row = simulated(tmp_path, scenario, ["cox"]).summary.iloc[-1]
+    assert abs(row.bias) < 4 * row.bias_mcse
+
+
 def test_turned_intervals_cover_their_truth(tmp_path):
     scenario = {"n": 150, "x": {"family": "normal"}, "y": {"shift": 0.5}, "censoring": LIMITS[1]}
     coverage = simulated(tmp_path, scenario, ["cox", "rmst"], reps=4000).summary.coverage

@@ -49,6 +49,10 @@ class AcceleratedFailureTime(Method):
     def claim(cls) -> str | None:
         return f"{{larger}} has longer times than {{smaller}}, if both are {cls.law} with one shape"
 
+    @property
+    def ignores_unfollowed(self) -> bool:
+        return not self.permutes
+
     def is_costly(self, arms: TwoArms) -> bool:
         return True
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from efbench import display
-from efbench.arrays import Ints
+from efbench.arrays import Floats, Ints
 from efbench.errors import InputError, unknown
 from efbench.study.measures.performance import measure
 from efbench.study.measures.stopping import StoppingReader
@@ -133,6 +133,7 @@ class StudyResults:
 
         `statistic`, `pvalue`, `estimate`, `lower`, `upper`, `floor`, `horizon`, `permuted`, `truth` (of the method's
         estimand, at the resolution used), the censored shares, `status`, `rule`, `error` and `is_null`; `cell`.
+        If a method takes the strongest of several tests, `winner` names it.
 
         A trial is given at the `look` where it stops, with its `duration`, `events` and `enrolled`, and whether that
         was `futile`. With interim looks its `pvalue` is the smallest overall alpha at which it would have rejected.
@@ -249,7 +250,18 @@ class StudyResults:
             (list(islice(reads, len(list(span.cut(READ_REPLICATES))))) for _, span in spans), names, labels
         )
         cells = np.array([number for number, _ in spans])[columns.pop("span")]
+        columns |= self._winners(columns.pop("winner"), columns["method"])
         return self._named(cells, columns | {"is_null": np.array([cell.is_null for cell in self.plan.cells])[cells]})
+
+    def _winners(self, numbers: Floats, labels: Any) -> dict[str, Any]:
+        """The store keeps each by its number. A study in which no method has contenders gets no column."""
+        if not (choosers := [method for method in self.plan.methods if method.contenders]):
+            return {}
+        names = np.full(numbers.size, None, dtype=object)
+        for method in choosers:
+            for number, name in enumerate(method.contenders, 1):
+                names[(labels == method.label) & (numbers == number)] = name
+        return {"winner": names}
 
     def __repr__(self) -> str:
         return display.as_text(self)

@@ -211,6 +211,7 @@ def _method_plan(entry: ListedMethod, key: str, estimand: Estimand | None) -> Me
         revision=method.revision,
         own_null=own_null,
         takes_margin=method.takes_margin,
+        contenders=method.contenders,
         canonical=method.is_canonical,
         takes_strata=method.takes_strata,
         judged_as_estimator=method.estimand is not None,

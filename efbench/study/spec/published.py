@@ -41,6 +41,8 @@ def _with_rates(cells: list[Cell], records: list[Record], selectors: dict[str, s
         chosen[_levels(cell, list(selectors.values()))].append(number)
     rates: list[dict[str, float]] = [{} for _ in cells]
     for place, given in records:
+        if empty := [column for column in selectors if given[column] == ""]:
+            raise InputError(f"{place} has no {empty[0]!r}; write none where there is none")
         levels = tuple(in_words(grid.as_value(given[column])) for column in selectors)
         if levels not in chosen:
             raise InputError(f"{place}: no cell has {in_words(dict(zip(selectors, levels, strict=True)))}")

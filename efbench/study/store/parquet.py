@@ -22,7 +22,7 @@ Columns = dict[str, NDArray[Any]]
 
 FLOATS = (
     *("statistic", "pvalue", "estimate", "lower", "upper", "floor", "horizon", "permuted", "truth"),
-    *("censored_x", "censored_y", "right_censored"),
+    *("censored_x", "censored_y", "right_censored", "winner"),
 )
 PROGRESS = ("duration", "events", "enrolled")
 """Of a trial at a look: its date, and the events and patients of both arms by then."""
