@@ -18,6 +18,7 @@ _HOMES = {
     "read_arms": "efbench.io.arms",
     "read_features": "efbench.io.features",
     "generator": "efbench.generate.plugin",
+    "learn_scores": "efbench.analysis.learned",
     "load_plugins": "efbench.plugins",
     "load_results": "efbench.api",
     "method": "efbench.methods.plugin",

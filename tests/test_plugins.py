@@ -243,6 +243,13 @@ def test_a_faulty_file_is_named(load, text, message):
         load(text)
 
 
+def test_a_method_newer_than_the_first_release_gives_way_to_a_plugin(load):
+    assert efbench.compare(X, Y, "adaptive-dpm").estimand
+    load(SOURCE.replace('"other"', '"adaptive-dpm"'))
+    assert efbench.compare(X, Y, "adaptive-dpm").estimand is None
+    assert method_names().count("adaptive-dpm") == 1
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"absent\.py: cannot read"):
         efbench.load_plugins(tmp_path / "absent.py")

@@ -1,6 +1,6 @@
 """Test one data set."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from efbench import display
+from efbench.arrays import Seeds
 from efbench.data.arms import TwoArms
 from efbench.data.rounding import tie_rounded
 from efbench.data.sample import Censoring, as_sample
@@ -15,7 +16,7 @@ from efbench.data.strata import as_strata
 from efbench.errors import InputError
 from efbench.estimands.contract import Estimand
 from efbench.estimands.hypothesis import checked_margin, one_distribution, stated_value
-from efbench.methods.contract import Alternative, Method, Request, Rule, Status, check_alternative
+from efbench.methods.contract import Alternative, Effect, Method, Request, Rule, Status, check_alternative
 from efbench.methods.dispatch import run_method
 from efbench.methods.registry import check_margin, check_takes, make_method, method_class
 from efbench.methods.within_strata import for_strata
@@ -56,12 +57,24 @@ class Comparison:
     """The data were left-censored, and the method turned the axis round to take them."""
     winner: str | None = None
     """Which test was the strongest, for a method that takes the strongest of several."""
+    effects: tuple[Effect, ...] = ()
+    """From a method that estimates several effects, each with its interval. The first fits best, and is `estimate`."""
 
     @property
     def aim(self) -> Estimand | None:
         """The estimand itself."""
+        if self.effects:
+            return self.aims[0]
         censoring = Censoring.LEFT if self.turned else None
         return None if self.estimand is None else method_class(self.method).estimand_on(censoring)
+
+    @property
+    def aims(self) -> list[Estimand]:
+        """Those of all its estimates."""
+        if not self.effects:
+            return [self.aim] if self.aim else []
+        known = {estimand.label: estimand for estimand in make_method(self.method).effects}
+        return [known[effect.estimand] for effect in self.effects]
 
     def null_in_words(self, x: str = "X", y: str = "Y") -> str | None:
         kind, within = method_class(self.method), "" if self.strata is None else " within each stratum"
@@ -100,25 +113,25 @@ def compare(
     """
     check_alternative(alternative)
     test, margin = method_with_margin(method, margin, options)
-    arms = tie_rounded(TwoArms(as_sample(x, "x"), as_sample(y, "y")), test.stated_limits)
+    arms = checked_arms(x, y, strata, test.stated_limits)
     check_takes(test, arms.censoring)
     turned = test.turns and arms.censoring == Censoring.LEFT
     if strata is not None:
-        if any(type(arm).__name__ == "CensoredData" for arm in (x, y)):
-            raise InputError("CensoredData reorders its rows, so they cannot be matched to strata; use efbench.Sample")
-        arms, test = replace(arms, strata=as_strata(strata, arms.x.n, arms.y.n)), for_strata(test)
+        test = for_strata(test)
     estimand = test.estimand_on(arms.censoring)
-    seeds = np.random.default_rng(rng).integers(2**64, size=1, dtype=np.uint64)
+    seeds = seed_from(rng)
     results = run_method(test, arms[None], Request(alternative, seeds, alpha=_SMALLEST_LEVEL, margin=margin))
     if results.status[0] == Status.FAILED:
         raise InputError(results.errors.get(0, f"{method} failed on these data"))
     lower, upper = _number(results.lower), _number(results.upper)
+    effects = results.effects.get(0, ())
+    label = estimand.label if estimand else None
     result = Comparison(
         method=method,
         alternative=alternative,
         statistic=_number(results.statistic),
         pvalue=float(results.pvalue[0]),
-        estimand=estimand.label if estimand else None,
+        estimand=effects[0].estimand if effects else label,
         estimate=_number(results.estimate),
         interval=None if lower is None or upper is None else (lower, upper),
         level=test.level,
@@ -132,8 +145,23 @@ def compare(
         strata=None if arms.strata is None else int(arms.strata.max()) + 1,
         turned=turned,
         winner=None if np.isnan(results.winner[0]) else test.contenders[int(results.winner[0]) - 1],
+        effects=effects,
     )
     return replace(result, null=result.null_in_words())
+
+
+def checked_arms(x: Any, y: Any, strata: Any, limits: Sequence[float] = ()) -> TwoArms:
+    """A user's data set. Values that differ from one of `limits` only by rounding are set to it."""
+    arms = tie_rounded(TwoArms(as_sample(x, "x"), as_sample(y, "y")), limits)
+    if strata is None:
+        return arms
+    if any(type(arm).__name__ == "CensoredData" for arm in (x, y)):
+        raise InputError("CensoredData reorders its rows, so they cannot be matched to strata; use efbench.Sample")
+    return replace(arms, strata=as_strata(strata, arms.x.n, arms.y.n))
+
+
+def seed_from(rng: int | np.random.Generator | None) -> Seeds:
+    return np.random.default_rng(rng).integers(2**64, size=1, dtype=np.uint64)
 
 
 def method_with_margin(name: str, margin: Any, options: Mapping[str, Any]) -> tuple[Method, float | None]:

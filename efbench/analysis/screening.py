@@ -131,6 +131,9 @@ def _ranked(names: list[str], data: list[Seeded], results: Results, fdr: float) 
     table["censored_x"] = [int((~own.arms.x.exact).sum()) for own in data]
     table["censored_y"] = [int((~own.arms.y.exact).sum()) for own in data]
     table = table.assign(**{name: getattr(results, name) for name in _COLUMNS})
+    if results.effects:
+        labels = [results.effects[row][0].estimand if row in results.effects else "" for row in range(len(names))]
+        table.insert(table.columns.get_loc("estimate"), "estimand", labels)
     table["qvalue"] = _qvalues(results.pvalue, results)
     table["discovery"] = table.qvalue <= fdr
     table["status"] = [Status(code).name.lower() for code in results.status]

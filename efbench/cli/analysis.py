@@ -9,6 +9,7 @@ import typer
 
 from efbench.cli.data_options import DataOptions, with_data_options
 from efbench.errors import InputError
+from efbench.owned import OwnedFiles
 
 commands = typer.Typer()
 
@@ -38,6 +39,9 @@ def compare(
     seed: SeedOption = 1,
     plugin: PluginOption = None,
     json: Annotated[bool, typer.Option("--json", help="Print the results as JSON, and the arms to stderr.")] = False,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE.svg", help="Draw the density and the scores that adaptive-dpm learns.")
+    ] = None,
 ) -> None:
     """Test whether one arm of a data file tends to be larger."""
     from efbench.analysis.panel import default_panel, describe_arms, run_panel, share_out
@@ -45,6 +49,8 @@ def compare(
     from efbench.report.description import description_lines
 
     data.check_alternative(alternative)
+    if plot:
+        _check_plot(plot, method or ())
     if plugin:
         from efbench.plugins import load_plugins
 
@@ -56,6 +62,20 @@ def compare(
     both = describe_arms(arms, verdicts)
     print(*arms_lines(arms), "", *description_lines(arms, both), sep="\n", file=sys.stderr if json else sys.stdout)
     print(as_json(verdicts, arms.labels, both) if json else "\n".join(["", *verdict_lines(verdicts, arms.labels)]))
+    if plot:
+        from efbench.analysis.learned import learn_scores
+        from efbench.report.learned import scores_svg
+
+        svg = scores_svg(learn_scores(arms.x, arms.y, strata=arms.strata, rng=seed), arms.labels)
+        print(f"Wrote {OwnedFiles.around(plot).write({plot.name: svg})[plot.name]}", file=sys.stderr)
+
+
+def _check_plot(path: Path, methods: Sequence[str]) -> None:
+    if "adaptive-dpm" not in methods:
+        raise InputError("--plot draws what adaptive-dpm learns; add --method adaptive-dpm")
+    if path.suffix.lower() != ".svg" or path.is_dir():
+        raise InputError(f"--plot {path}: name a file that ends in .svg")
+    OwnedFiles.around(path).check()
 
 
 def parse_settings(settings: Sequence[str]) -> dict[str, Any]:

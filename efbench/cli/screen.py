@@ -41,7 +41,7 @@ def screen(
     from efbench.analysis import screening
     from efbench.analysis.panel import share_out
     from efbench.analysis.screen_rows import shared_censoring
-    from efbench.methods.registry import method_class
+    from efbench.methods.registry import make_method, method_class
     from efbench.owned import OwnedFiles
     from efbench.plugins import load_plugins
     from efbench.report.common.escape import one_line, results_csv
@@ -68,11 +68,14 @@ def screen(
     table = screening.screen(read, method, alternative=alternative, fdr=fdr, jobs=jobs, rng=seed, **options)
     kind = method_class(method)
     estimand = kind.estimand_on(shared_censoring(read, kind)) if table.estimate.notna().any() else None
+    if "estimand" in table:  # Only estimates of one kind can share an axis.
+        kinds = [effect for effect in make_method(method).effects if (table.estimand == effect.label).any()]
+        estimand = kinds[0] if len(kinds) == 1 else None
     svg = screen_svg(table, estimand, read.labels, fdr)
     written = outputs.write({out.name: results_csv(table, digits=6), out.with_suffix(".svg").name: svg})
 
     top = (
-        table[["feature", "estimate", "lower", "upper", "median_ratio", "pvalue", "qvalue"]]
+        table.filter(["feature", "estimand", "estimate", "lower", "upper", "median_ratio", "pvalue", "qvalue"])
         .head(_SHOWN)
         .dropna(axis=1, how="all")
     )

@@ -1,9 +1,9 @@
 """What every test is given, and what it gives back."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum, auto
-from typing import Any, ClassVar, Literal, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,9 +66,34 @@ class Request:
     """The value of the method's estimand under the null; None for no difference."""
     censoring: Censoring | None = None
     """What these data sets may hold, where all are to be treated alike. Without it, each is taken as it comes."""
+    effect: Estimand | None = None
+    """The one of `Method.effects` to estimate. Without it, a method gives all that the data allow."""
 
     def __getitem__(self, rows: Any) -> "Request":
         return replace(self, seeds=self.seeds[rows])
+
+
+class Effect(NamedTuple):
+    """One of several estimates that a method gives for a data set."""
+
+    estimand: str
+    """Its label."""
+    estimate: float
+    lower: float
+    upper: float
+
+
+class Relabellings(ABC):
+    """One data set's statistic under other labels. What does not depend on the labels is done once."""
+
+    quick: ClassVar[bool] = False
+    """A random one costs so little that a test can afford many."""
+
+    @abstractmethod
+    def at(self, orders: Ints) -> Floats: ...
+
+    @abstractmethod
+    def random(self, rng: np.random.Generator, count: int) -> Floats: ...
 
 
 @dataclass
@@ -97,6 +122,10 @@ class Results:
     """By row, the traceback or reason of a failure."""
     premature: dict[int, bool] = field(default_factory=dict)
     """The rows that failed only because follow-up is too short as yet. A trial goes on past such an interim look."""
+    effects: dict[int, tuple[Effect, ...]] = field(default_factory=dict)
+    """By row, from a method with `effects`. The first fits the data best, and is the row's `estimate`."""
+    relabellings: dict[int, Relabellings] = field(default_factory=dict)
+    """By row, those that `evaluate` had to prepare anyway. Calibration uses them up."""
 
     @classmethod
     def of(cls, size: int, **columns: Any) -> "Results":
@@ -230,6 +259,11 @@ class Method(Options):
         """A subject who is censored at 0 changes nothing in its results."""
         return False
 
+    @property
+    def effects(self) -> tuple[Estimand, ...]:
+        """For a method whose `estimand` stands for several, of which at most one is likely to hold: those."""
+        return ()
+
     @abstractmethod
     def evaluate(self, arms: TwoArms, request: Request) -> Results:
         """Test each data set of a batch. One's result must not depend on the others."""
@@ -239,6 +273,10 @@ class Method(Options):
         # One seed throughout makes a Monte Carlo statistic a function of the data alone, so equal data sets tie.
         same_seed = replace(request, seeds=np.repeat(request.seeds, len(orders)))
         return self.batch_statistics(arms.relabelled(orders), same_seed)
+
+    def relabellings(self, arms: TwoArms, request: Request) -> Relabellings:
+        """Of one data set. By default each goes through `statistics`."""
+        return _ByStatistics(self, arms, request)
 
     def batch_statistics(self, arms: TwoArms, request: Request) -> Floats:
         """`evaluate`'s statistics alone, for a method that has a shorter way to them."""
@@ -251,6 +289,19 @@ class Method(Options):
     def rank_shares(self, arms: TwoArms) -> Floats:
         """For each data set, the share of the ranks' p-value below which its own may not go; see `rank_bound`."""
         return np.zeros(arms.batch_size)
+
+
+@dataclass(frozen=True)
+class _ByStatistics(Relabellings):
+    method: Method
+    arms: TwoArms
+    request: Request
+
+    def at(self, orders: Ints) -> Floats:
+        return self.method.statistics(self.arms, orders, self.request)
+
+    def random(self, rng: np.random.Generator, count: int) -> Floats:
+        return self.at(self.arms.random_orders(rng, count))
 
 
 def check_alternative(alternative: str) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
-from efbench.methods.contract import Method, Request, Results, Rule, Sharing, Status
+from efbench.methods.contract import Method, Relabellings, Request, Results, Rule, Sharing, Status
 from efbench.methods.null import PermutationNull
 
 REVISION = 2
@@ -17,33 +17,47 @@ FEWEST_TO_POOL = 10
 """The distinct event times or visits that a replicate needs, to share its cell's null."""
 _FEWEST_EXCEEDANCES = 10
 _BATCH_VALUES = 2**20
+_QUICK_LIMIT, _QUICK_BATCH = 999, 250
+"""The noise of 199 permutations costs a point of power, which quick ones need not pay."""
 
 
 def calibrate(method: Method, arms: TwoArms, request: Request, results: Results) -> None:
-    """Replace the p-values by permutation p-values, if the method or its `calibration` asks for them."""
+    """Replace the p-values by permutation p-values, if the method or its `calibration` asks for them.
+
+    One whose rule is `RANKS` is a bound, and stands if it is the larger.
+    """
     if not method.permutes:
         return
-    wanted = results.status == Status.OK
+    wanted, prepared, results.relabellings = results.status == Status.OK, results.relabellings, {}
+    bounds = np.where(results.rule == Rule.RANKS, results.pvalue, np.nan)
     if request.sharing is Sharing.LATER:
-        results.pvalue[wanted], results.rule[wanted] = np.nan, Rule.POOLED
+        results.pvalue[wanted], results.rule[wanted] = bounds[wanted], Rule.POOLED
         return
     for row in np.flatnonzero(wanted):
-        if request.sharing is Sharing.ONE_EACH and method.pooling and _is_fine_grained(arms[row]):
-            results.permuted[row] = next(permuted_statistics(method, arms[row], request[[row]], limit=1))[0]
-            results.pvalue[row], results.rule[row] = np.nan, Rule.POOLED
+        own, own_request = arms[row], request[[row]]
+        relabellings = prepared.get(int(row)) or method.relabellings(own, own_request)
+        if request.sharing is Sharing.ONE_EACH and method.pooling and _is_fine_grained(own):
+            results.permuted[row] = next(_in_batches(relabellings, own.n, own_request, limit=1))[0]
+            results.pvalue[row], results.rule[row] = bounds[row], Rule.POOLED
         else:
-            observed = method.statistics(arms[row], np.arange(arms.n)[None], request[[row]])
-            null = _own_null(method, arms[row], request[[row]], observed)
+            observed = relabellings.at(np.arange(arms.n)[None])
+            null = _own_null(method, relabellings, own, own_request, observed)
             results.statistic[[row]] = null.centred(observed) if method.permutation_only else observed
-            results.pvalue[[row]], results.rule[row] = null.pvalues(observed), Rule.PERMUTATION
+            if not (pvalue := null.pvalues(observed)[0]) < bounds[row]:
+                results.pvalue[row], results.rule[row] = pvalue, Rule.PERMUTATION
 
 
 def permuted_statistics(method: Method, arms: TwoArms, request: Request, limit: int) -> Iterator[Floats]:
     """The statistics of up to `limit` random relabellings of one data set, in batches that grow."""
+    return _in_batches(method.relabellings(arms, request), arms.n, request, limit)
+
+
+def _in_batches(relabellings: Relabellings, n: int, request: Request, limit: int) -> Iterator[Floats]:
     rng, done = np.random.default_rng(request.seeds[0]), 0
+    fewest = _QUICK_BATCH if relabellings.quick else _FEWEST_EXCEEDANCES
     while done < limit:
-        size = min(limit - done, max(_FEWEST_EXCEEDANCES, done // 2), max(1, _BATCH_VALUES // arms.n))
-        yield method.statistics(arms, arms.random_orders(rng, size), request)
+        size = min(limit - done, max(fewest, done // 2), max(1, _BATCH_VALUES // n))
+        yield relabellings.random(rng, size)
         done += size
 
 
@@ -53,13 +67,16 @@ def _is_fine_grained(arms: TwoArms) -> bool:
     return np.unique(ends[ends < np.inf]).size >= FEWEST_TO_POOL
 
 
-def _own_null(method: Method, arms: TwoArms, request: Request, observed: Floats) -> PermutationNull:
+def _own_null(
+    method: Method, relabellings: Relabellings, arms: TwoArms, request: Request, observed: Floats
+) -> PermutationNull:
     """Every relabelling if they are few. Else random ones, until enough are as extreme: Besag and Clifford's rule."""
-    limit = method.permutations or _default_limit(request.alpha, arms.n, method.is_costly(arms))
+    default = _default_limit(request.alpha, arms.n, method.is_costly(arms))
+    limit = method.permutations or max(default, _QUICK_LIMIT if relabellings.quick else 0)
     if (orders := arms.all_orders(most=limit + 1)) is not None:
-        return PermutationNull(method.statistics(arms, orders, request), request.alternative, counted=len(orders))
+        return PermutationNull(relabellings.at(orders), request.alternative, counted=len(orders))
     enough, null = max(_FEWEST_EXCEEDANCES, limit // 20), PermutationNull(np.empty(0), request.alternative)
-    for batch in permuted_statistics(method, arms, request, limit):
+    for batch in _in_batches(relabellings, arms.n, request, limit):
         null = replace(null, statistics=np.concatenate([null.statistics, batch]))
         extreme = np.flatnonzero(null.as_extreme(observed))
         if extreme.size >= enough:

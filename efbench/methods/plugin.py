@@ -18,7 +18,7 @@ from efbench.estimands.contract import estimand_called
 from efbench.estimands.contrasts import MeanDifference, MedianDifference
 from efbench.estimands.hazard_ratio import HazardRatio, ReverseHazardRatio
 from efbench.estimands.precedence import PRECEDENCE
-from efbench.methods.built_in import built_in_class
+from efbench.methods.built_in import RESERVED
 from efbench.methods.contract import Alternative, Method, Request, Results
 from efbench.methods.right_censored import RightCensoredTest
 from efbench.plugins import Plugin, register
@@ -58,7 +58,7 @@ def method(
             raise InputError(f"@efbench.method takes keywords only, as in name={function!r}")
         _options(function)
         chosen = name or function.__name__.replace("_", "-")
-        if built_in_class(chosen):
+        if chosen in RESERVED:
             raise InputError(f"{chosen!r} is a built-in method; give the plug-in another name")
         register("method", function, chosen, takes=takes, estimand=estimand)
         return function

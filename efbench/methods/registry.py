@@ -5,21 +5,21 @@ from typing import Any
 from efbench.data.sample import Censoring
 from efbench.errors import InputError, unknown
 from efbench.estimands.contract import Estimand
-from efbench.methods.built_in import built_in_class, built_in_names
+from efbench.methods.built_in import RESERVED, built_in_class, built_in_names
 from efbench.methods.contract import Method
 from efbench.methods.plugin import plugin_class
 from efbench.plugins import plugins_of
 
 
 def method_names() -> list[str]:
-    return [*built_in_names(), *plugins_of("method")]
+    return list(dict.fromkeys([*built_in_names(), *plugins_of("method")]))
 
 
 def method_class(name: str) -> type[Method]:
+    if name not in RESERVED and (plugin := plugins_of("method").get(name)):
+        return plugin_class(plugin)
     if built_in := built_in_class(name):
         return built_in
-    if plugin := plugins_of("method").get(name):
-        return plugin_class(plugin)
     raise InputError(unknown("method", name, method_names()))
 
 

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from math import isfinite
 from typing import Any
 
@@ -17,6 +17,7 @@ from efbench.data.sample import Censoring, Sample
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.io.arms import LabelledArms
 from efbench.io.table import LeftOut
+from efbench.methods.contract import Effect
 from efbench.report.common.columns import aligned
 from efbench.report.common.escape import one_line
 from efbench.report.description import description_record
@@ -44,7 +45,7 @@ def verdict_lines(verdicts: Sequence[Verdict], labels: tuple[str, str]) -> list[
     levels = {result.level for result in results}
     interval = f"{100 * min(levels):g}% interval" if len(levels) == 1 else "interval"
     header = ["method", "estimand", "estimate", interval, "floor", "horizon", "p-value", "p from"]
-    rows = [_row(result) for result in results]
+    rows = [row for result in results for row in (_row(result), *_further_rows(result))]
     shown = [at for at, name in enumerate(header) if name != "floor" or any(row[at] != "-" for row in rows)]
     lines = aligned([[row[at] for at in shown] for row in (header, *rows)], left=2)
     lines += ["", *aligned([[f"{verdict.result.method}:", verdict.conclusion] for verdict in verdicts], left=2)]
@@ -66,6 +67,8 @@ def as_json(verdicts: Sequence[Verdict], labels: tuple[str, str], both: tuple[De
 
 def _finite(value: Any) -> Any:
     """JSON has no infinity."""
+    if isinstance(value, Effect):
+        return {"estimand": value.estimand, "estimate": _finite(value.estimate), "interval": _finite(value[2:])}
     if isinstance(value, tuple):
         return [_finite(end) for end in value]
     return None if isinstance(value, float) and not isfinite(value) else value
@@ -93,6 +96,15 @@ def _row(result: Comparison) -> list[str]:
     ]
 
 
+def _further_rows(result: Comparison) -> list[list[str]]:
+    """The effects that fit less well."""
+    rows = []
+    for label, estimate, lower, upper in result.effects[1:]:
+        shown = replace(result, estimate=_finite(estimate), interval=(lower, upper))
+        rows.append(["", f"or {label}", *_row(shown)[2:4], *"----"])
+    return rows
+
+
 def _key(results: Sequence[Comparison], labels: tuple[str, str]) -> list[str]:
     x, y = labels
     sides = {"less": f"one-sided, for {y} being larger", "greater": f"one-sided, for {x} being larger"}
@@ -105,7 +117,7 @@ def _key(results: Sequence[Comparison], labels: tuple[str, str]) -> list[str]:
         null = result.null_in_words(x, y)
         tested[null].append(result.method)
     lines += [f"The null of {joined(methods)} is that {null}." for null, methods in tested.items() if null]
-    for estimand in {aim.label: aim for result in results if (aim := result.aim)}.values():
+    for estimand in {aim.label: aim for result in results for aim in result.aims}.values():
         if estimand == PRECEDENCE:
             lines.append(f"The precedence is P({x} < {y}), with ties counted half; {estimand.null} is no difference.")
         elif not np.isnan(estimand.null):
@@ -115,6 +127,9 @@ def _key(results: Sequence[Comparison], labels: tuple[str, str]) -> list[str]:
         for own in results
         if own.winner
     ]
+    for result in (result for result in results if result.effects):
+        order = "The effect that fits better stands first. " if len(result.effects) > 1 else ""
+        lines.append(f"{order}An interval of {result.method} does not come from its test, so the two can disagree.")
     if any(result.rule == "ranks" for result in results):
         lines.append(
             "A p-value from ranks is that of a check without the model: the method's own was smaller than the ranks "

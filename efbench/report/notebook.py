@@ -27,6 +27,8 @@ def _comparison_html(result: Comparison) -> str:
         "floor": result.floor,
         "horizon": result.horizon,
     }
+    for label, estimate, lower, upper in result.effects[1:]:
+        shown[f"or {label}"] = f"{estimate:.4g} ({lower:.4g} to {upper:.4g})"
     rows = [
         [name, f"{value:.4g}" if isinstance(value, float) else value]
         for name, value in shown.items()

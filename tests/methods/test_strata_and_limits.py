@@ -9,6 +9,7 @@ import pytest
 from scipy.stats import rankdata
 
 import efbench
+from efbench.analysis.comparison import seed_from
 from efbench.data.arms import TwoArms
 from efbench.data.limits import just_below
 from efbench.data.resolution import Resolutions, default_floors
@@ -48,8 +49,8 @@ def test_against_r_within_strata():
 @pytest.mark.parametrize("method", STRATIFIED)
 def test_one_stratum_is_no_strata_and_a_stratum_of_one_arm_adds_nothing(method):
     x, y = np.random.default_rng(1).exponential(size=(2, 60)).round(1)
-    plain = efbench.compare(x[:50], y, method)
-    result = efbench.compare(x, y, method, strata=(["both"] * 50 + ["alone"] * 10, ["both"] * 60))
+    plain = efbench.compare(x[:50], y, method, rng=1)
+    result = efbench.compare(x, y, method, strata=(["both"] * 50 + ["alone"] * 10, ["both"] * 60), rng=1)
     assert (result.statistic, result.estimate) == pytest.approx((plain.statistic, plain.estimate))
 
 
@@ -59,9 +60,12 @@ def test_a_batch_of_orders_is_tested_as_each_alone(method):
     strata = np.r_[0, 0, 1, 1, 2, 3, 3, 3, 3, 2, 1, 1, 0, 0]
     values = rng.exponential(size=14)
     arms, test = TwoArms(Sample(values[:8], values[:8]), Sample(values[8:], values[8:]), strata), make_method(method)
-    orders, request = arms.random_orders(rng, 5), Request("two-sided", np.zeros(1, np.uint64))
+    orders, request = arms.random_orders(rng, 5), Request("two-sided", seed_from(1))
     assert (strata[orders] == strata).all()
-    alone = [efbench.compare(values[order[:8]], values[order[8:]], method, strata=strata).statistic for order in orders]
+    alone = [
+        efbench.compare(values[order[:8]], values[order[8:]], method, strata=strata, rng=1).statistic
+        for order in orders
+    ]
     assert test.statistics(arms, orders, request) == pytest.approx(alone)
 
 

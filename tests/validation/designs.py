@@ -111,3 +111,24 @@ def null_design(number):
     if x.is_time and rng.random() < 0.25:
         scenario["x"] = written | {"cure": round(rng.uniform(0.1, 0.7), 2)}
     return scenario | {"censoring": censoring(rng, law(**scenario["x"]))}
+
+
+def symmetric(kind, centre, width, shape):
+    match kind:
+        case "t":
+            return {"family": kind, "df": shape, "loc": centre, "scale": width}
+        case "uniform":
+            return {"family": kind, "low": centre - width, "high": centre + width}
+        case "bimodal":
+            modes = [{"family": "normal", "mean": centre + side * shape * width / 2, "sd": width} for side in (-1, 1)]
+            return {"family": "mixture", "components": modes}
+    return {"family": kind, "mean": centre, "sd": width}
+
+
+def spread_design(number):
+    """Symmetric arms that differ only in spread. About half are positive, so that a ratio can be sought too."""
+    rng = np.random.default_rng([15, number])
+    kind, shape, scale = pick(rng, ["normal", "t", "uniform", "bimodal"]), between(rng, 1, 8), between(rng, 1.1, 8)
+    centre = pick(rng, [0, round(8 * scale, 2)])
+    x, y = (symmetric(kind, centre, width, shape) for width in (1, scale))
+    return {"name": f"spread-{number}", "n": sizes(rng), "x": x, "y": y}

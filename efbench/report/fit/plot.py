@@ -20,9 +20,11 @@ from efbench.report.common.escape import figure_text
 from efbench.report.common.style import ARM_COLOURS, GREY, PALETTE
 from efbench.report.fit import curves
 from efbench.report.fit.curves import Curve, axis_of, lighter, smoothed
+from efbench.report.learned import scores
 
 __all__ = [
-    "cdf", "coefficient", "density", "hazard", "median_difference", "medians", "precedence", "roc", "survival", "trace",
+    "cdf", "coefficient", "density", "hazard", "median_difference", "medians", "precedence", "roc", "scores",
+    "survival", "trace",
 ]  # fmt: skip
 
 Shown = Literal["xy", "x", "y"]

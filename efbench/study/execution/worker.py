@@ -22,7 +22,7 @@ from efbench.plugins import fault_in_plugin
 from efbench.study.execution.activity import Activity, Step
 from efbench.study.execution.looks import run_at_looks
 from efbench.study.execution.origin import origin
-from efbench.study.spec.hypothesis import aim_of
+from efbench.study.spec.hypothesis import aim_of, effect_in
 from efbench.study.spec.keys import method_seeds, stream
 from efbench.study.spec.load import Workload
 from efbench.study.spec.trials import trial_plan
@@ -176,7 +176,8 @@ def run_span(workload: Workload, span: Span, looks: list[Look], errors: Errors) 
     design, method = workload.designs[span.cell], workload.methods[key]
     seeds = method_seeds(span.cell, key, span.start, span.stop)
     sharing = Sharing.ONE_EACH if design.continuous else Sharing.NONE
-    request = Request(workload.alternative, seeds, workload.alpha, sharing, workload.hypothesis.margin, design.kinds)
+    margin, effect = workload.hypothesis.margin, effect_in(design, method)
+    request = Request(workload.alternative, seeds, workload.alpha, sharing, margin, design.kinds, effect)
     looks = looks if method.takes_strata else [look.without_strata() for look in looks]
     began = perf_counter()
     if trial := trial_plan(design):
@@ -188,7 +189,7 @@ def run_span(workload: Workload, span: Span, looks: list[Look], errors: Errors) 
     timing = (len(seeds), seconds) if kind in _warm else (0, 0.0)
     _warm.add(kind)
     parts = [columns_of(results) for results in found]
-    if aim := aim_of(method, workload.hypothesis, design.kinds):
+    if aim := effect or aim_of(method, workload.hypothesis, design.kinds):
         for look, (part, results) in enumerate(zip(parts, found, strict=True)):
             part["truth"] = design.truth(aim, results.resolutions, look, method.takes_strata)
     columns, pooled = _interleaved(parts), any((results.rule == Rule.POOLED).any() for results in found)

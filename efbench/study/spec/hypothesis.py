@@ -1,11 +1,13 @@
 """A study's hypothesis, and what it asks of each method."""
 
 from dataclasses import replace
+from math import isnan
 
 from efbench.data.sample import Censoring
 from efbench.errors import InputError
 from efbench.estimands.contract import ESTIMANDS, Estimand
 from efbench.estimands.hypothesis import Hypothesis, checked_margin
+from efbench.generate.design import Design
 from efbench.io.document import Document
 from efbench.methods.contract import Method
 from efbench.methods.plugin import PluginMethod
@@ -90,6 +92,12 @@ def aim_of(method: Method, hypothesis: Hypothesis, censoring: Censoring | None =
     own = method.stated_horizon
     from_study = own is None and estimand.needs_horizon and _estimates(method, hypothesis)
     return estimand.up_to(hypothesis.horizon if from_study else own)
+
+
+def effect_in(design: Design, method: Method) -> Estimand | None:
+    """Of a method's several effects, the first that has a true value in a cell. A column must not mix their units."""
+    true = (effect for effect in method.effects if not isnan(design.value(effect)))
+    return next(true, method.effects[0]) if method.effects else None
 
 
 def _estimates(method: Method, hypothesis: Hypothesis) -> bool:

@@ -1,0 +1,1 @@
+"""`adaptive-dpm`: a permutation test on scores that are learned from the pooled data."""
