@@ -19,7 +19,7 @@ TRIAL = {
     "events": 400,
     "looks": [0.5, 0.75, 1],
 }
-CONTROL = {"family": "exponential", "rate": log(2) / 12}
+CONTROL = {"family": "exponential", "median": 12}
 STUDY = {
     "alpha": 0.025,
     "alternative": "less",

@@ -10,7 +10,7 @@ estimand: distribution
 scenarios:
   - name: trial
     n: 250
-    x: {family: exponential, rate: 0.05776}  # a median of 12
+    x: {family: exponential, median: 12}
     y: {hazard_ratio: 0.6, delay: [0, 3, 6]}
     censoring:
       type: trial

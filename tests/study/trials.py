@@ -4,7 +4,7 @@ from math import log
 
 import efbench
 
-CONTROL = {"family": "exponential", "rate": log(2) / 12}
+CONTROL = {"family": "exponential", "median": 12}
 RPACT = {
     "accrual": {"rates": [10, 20, 30], "breaks": [3, 6]},
     "dropout": {"family": "exponential", "rate": -log(0.95) / 12},

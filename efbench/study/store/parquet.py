@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from efbench.arrays import Ints
 from efbench.files import write_whole
 from efbench.study.store.folder import FORMAT, check_format
 
@@ -195,12 +196,17 @@ def _encode(values: Any, segments: list[Segment]) -> Any:
     for keys in ([segment.cell for segment in segments], [segment.method for segment in segments]):
         names, codes = np.unique(keys, return_inverse=True)
         labels.append(pa.DictionaryArray.from_arrays(np.repeat(codes.astype(np.int32), sizes), names.tolist()))
-    replicates = np.concatenate([np.arange(segment.start, segment.stop).repeat(segment.looks) for segment in segments])
+    replicates = np.concatenate([_replicate_numbers(segment) for segment in segments])
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(sink, _SCHEMA, **_ENCODING) as writer:
         writer.write_table(pa.table([*labels, replicates, *values.columns], schema=_SCHEMA))
         writer.add_key_value_metadata({_FOOTER_KEY: _footer(segments)})
     return sink.getvalue()
+
+
+def _replicate_numbers(segment: Segment) -> Ints:
+    numbers = np.arange(segment.start, segment.stop)
+    return numbers if segment.looks == 1 else numbers.repeat(segment.looks)  # `repeat` is slow even for 1
 
 
 def _footer(segments: list[Segment]) -> str:
