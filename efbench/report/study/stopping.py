@@ -57,9 +57,12 @@ def _means(data: pd.DataFrame, name: str) -> list[Entry]:
 def _durations(grid: Grid) -> ReportTable:
     summary, methods = grid.results.summary, len(grid.labels)
     rows = np.repeat(np.arange(len(grid.cells)), methods)
-    # Without interim looks, a trial takes as long whatever the method.
+    # Without interim looks a trial takes as long whatever the method, so the one that failed least stands for all.
+    fullest = grid["failed"].argmin(axis=1)
     wanted = [
-        bool(grid.cells[row].trial) and (grid.cells[row].looks > 1 or at % methods == 0) for at, row in enumerate(rows)
+        bool(cell.trial) and (cell.looks > 1 or method == fullest[row])
+        for row, cell in enumerate(grid.cells)
+        for method in range(methods)
     ]
     measures = [f"{name}{end}" for name in PROGRESS for end in ("", "_mcse", "_sd")]
     data = summary.loc[wanted, [*summary.loc[:, :"method"], *measures, "cell"]].reset_index(drop=True)

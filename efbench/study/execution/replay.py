@@ -13,7 +13,7 @@ from efbench.study.execution.worker import run_span
 from efbench.study.plan import Cell, MethodPlan
 from efbench.study.spec.keys import stream
 from efbench.study.spec.load import resolve
-from efbench.study.spec.stored import stored_design, stored_study
+from efbench.study.spec.stored import StoredDesigns, stored_study
 from efbench.study.store.folder import load_plan
 from efbench.study.store.parquet import PROGRESS
 from efbench.study.store.reader import Reader, long_form, whole_cells
@@ -28,7 +28,7 @@ class Replay:
     def __init__(self, folder: Path, labels: list[str]) -> None:
         """`labels` chooses methods; none means all."""
         self.plan = load_plan(folder)
-        self.store = Store([folder])
+        self.store, self._designs = Store([folder]), StoredDesigns(self.plan)
         known = {method.label: method for method in self.plan.methods}
         for label in labels:
             if label not in known:
@@ -64,7 +64,7 @@ class Replay:
     def draw(self, cell: Cell, replicate: int) -> tuple[list[Look], Errors]:
         if not 0 <= replicate < cell.reps:
             raise InputError(f"this cell's replicates run from 0 to {cell.reps - 1}, not {replicate}")
-        return stored_design(self.plan, cell).looks(stream(cell.key), replicate, replicate + 1)
+        return self._designs[cell].looks(stream(cell.key), replicate, replicate + 1)
 
     def stored(self, cell: Cell, replicate: int) -> pd.DataFrame:
         whole = Span(cell.key, self._keys, 0, cell.reps)

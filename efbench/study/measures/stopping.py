@@ -16,7 +16,7 @@ from efbench.study.measures.correlation import measured_correlations
 from efbench.study.measures.critical import ranks
 from efbench.study.plan import Plan, TrialPlan
 from efbench.study.spec.keys import stream
-from efbench.study.spec.stored import stored_design
+from efbench.study.spec.stored import StoredDesigns
 from efbench.study.store.parquet import PROGRESS
 from efbench.study.store.reader import Reader, usable
 from efbench.study.store.replicates import Span, SpanValues, Store
@@ -30,7 +30,7 @@ class StoppingReader:
 
     def __init__(self, store: Store, plan: Plan, wanted: list[Span], alpha: float) -> None:
         self.plan, self.alpha = plan, alpha
-        self._reader = Reader(store, plan, wanted)
+        self._reader, self._designs = Reader(store, plan, wanted), StoredDesigns(plan)
         self._cells = {cell.key: cell for cell in plan.cells}
         self._canonical = {method.key for method in plan.methods if method.canonical}
         self._correlations: dict[tuple[str, str], Correlations] = {}
@@ -87,7 +87,7 @@ class StoppingReader:
         if not (usable(stored) & np.isnan(stored["duration"])).any():
             return
         try:
-            design = stored_design(self.plan, self._cells[cell])
+            design = self._designs[self._cells[cell]]
         except InputError:
             return
         for block in stored.span.cut(design.block):

@@ -15,13 +15,26 @@ def stored_study(plan: Plan) -> Document:
     return Document.parse(Path(plan.source), plan.text)
 
 
-def stored_design(plan: Plan, cell: Cell) -> Design:
-    index, stored = next(pair for pair in enumerate(plan.scenarios) if pair[1].name == cell.scenario)
-    if stored.source and stored.text:
-        scenario = Scenario.from_file(Document.parse(Path(stored.source), stored.text))
-    else:
-        scenario = Scenario.read(stored_study(plan), index)
-    for point in scenario.points(Boundary(plan.hypothesis, plan.alternative)):
-        if cell_key(point.design, plan.seed) == cell.key:
-            return point.design
-    raise InputError("a file or a generator that defines this cell has changed since the run, so its data would too")
+class StoredDesigns:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._scenarios: dict[str, dict[str, Design]] = {}
+
+    def __getitem__(self, cell: Cell) -> Design:
+        if cell.scenario not in self._scenarios:
+            self._scenarios[cell.scenario] = self._read(cell.scenario)
+        if (design := self._scenarios[cell.scenario].get(cell.key)) is None:
+            raise InputError(
+                "a file or a generator that defines this cell has changed since the run, so its data would too"
+            )
+        return design
+
+    def _read(self, name: str) -> dict[str, Design]:
+        plan = self._plan
+        index, stored = next(pair for pair in enumerate(plan.scenarios) if pair[1].name == name)
+        if stored.source and stored.text:
+            scenario = Scenario.from_file(Document.parse(Path(stored.source), stored.text))
+        else:
+            scenario = Scenario.read(stored_study(plan), index)
+        points = scenario.points(Boundary(plan.hypothesis, plan.alternative))
+        return {cell_key(point.design, plan.seed): point.design for point in points}
