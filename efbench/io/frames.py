@@ -21,6 +21,7 @@ PACKAGE_FILES = {
     ".por": ("read_por", "an SPSS portable file"),
     ".dta": ("read_dta", "a Stata file"),
 }
+_TRANSPORT_RECORD = 80
 
 
 @dataclass(frozen=True)
@@ -53,16 +54,18 @@ def from_package(path: Path, encoding: str | None) -> Frame:
     """Rows go by their observation number. SAS keeps its value labels in a catalogue, which is read if it is near."""
     reader, kind = PACKAGE_FILES[path.suffix.lower()]
     data, about = _read_package(path, reader, kind, encoding)
+    if reader == "read_xport" and path.stat().st_size % _TRANSPORT_RECORD:  # It has no count of its rows to check.
+        raise InputError(f"{path} cannot be read as {kind}: it ends within a record, so it was cut short or altered")
     sets = about.value_labels
     catalogues = [path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")] if "SAS" in kind else []
     if catalogue := next(filter(Path.is_file, catalogues), None):
         sets = _read_package(catalogue, "read_sas7bcat", "a SAS catalogue", encoding)[1].value_labels
     labels = {
-        tidy(column): {as_text(code): str(label) for code, label in sets[name].items()}
+        tidy(column or ""): {as_text(code): str(label) for code, label in sets[name].items()}
         for column, format_name in about.variable_to_label.items()
         if (name := format_name if format_name in sets else format_name.rstrip("0123456789.")) in sets
     }
-    header, rows = [tidy(name) for name in data.columns], np.arange(1, len(data) + 1)
+    header, rows = [tidy(name or "") for name in data.columns], np.arange(1, len(data) + 1)
     return Frame(str(path), header, rows, lambda position: _texts(data.iloc[:, position]), labels)
 
 

@@ -221,6 +221,19 @@ def test_files_of_statistical_packages(tmp_path, suffix):
         efbench.read_arms(path, group="arm", value="t")
 
 
+def test_a_transport_file_that_was_cut_short_is_refused(tmp_path):
+    pyreadstat.write_xport(TRIAL, path := tmp_path / "trial.xpt")
+    path.write_bytes(path.read_bytes()[:-60])
+    with pytest.raises(InputError, match="cut short"):
+        efbench.read_arms(path, group="arm", value="t")
+
+
+def test_a_column_whose_name_was_lost_is_passed_over(tmp_path):
+    pyreadstat.write_sav(TRIAL.rename(columns={"e": "lost"}), path := tmp_path / "trial.sav")
+    path.write_bytes(path.read_bytes().replace(b"LOST=lost", b"LOST=\0\0\0\0"))
+    assert efbench.read_arms(path, group="arm", value="t").labels == ("1", "2")
+
+
 def sas_with_catalogue(folder):
     """TRIAL with the labels below. pyreadstat cannot write these files, so ReadStat's C library did."""
     with ZipFile(FILES / "sas-catalogue.zip") as both:

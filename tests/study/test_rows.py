@@ -141,6 +141,7 @@ def test_a_rate_that_names_no_effect_is_not_that_of_an_added_null(tmp_path):
         ("", "n,W\n10,35\n", r"rates\.csv, row 2, column 'W': 35 is not a rate"),
         ("", "n,W\n10,0.3\n11,0.4\n", "row 3: no cell has n 11"),
         ("", "n,W\n10,0.3\n10,0.4\n", "row 3: an earlier row has another 'W'"),
+        ("", "n,W\n,0.3\n", "row 2 has no 'n'"),
         ("", "y.shfit,W\n0,0.3\n", "did you mean 'y.shift'"),
         ("methods: {W: wilcox}", "n,W\n10,0.3\n", "did you mean 'wilcoxon'"),
         ("methods: {V: wilcoxon}", "n,W\n10,0.3\n", "unknown column of rates 'V'"),
