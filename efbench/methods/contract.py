@@ -261,7 +261,7 @@ class Method(Options):
 
     @property
     def effects(self) -> tuple[Estimand, ...]:
-        """For a method whose `estimand` stands for several, of which at most one is likely to hold: those."""
+        """Where `estimand` stands for several, as a shift or a ratio does: those that its options leave."""
         return ()
 
     @abstractmethod

@@ -22,6 +22,10 @@ def times(text, shift=0.0):
     return Sample.right_censored(time, np.array([not word.endswith("+") for word in words]))
 
 
+def complete(values):
+    return Sample(values, values)
+
+
 def intervals(*pairs):
     return Sample(*np.array(pairs, dtype=float).T)
 

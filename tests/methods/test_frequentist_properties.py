@@ -12,7 +12,7 @@ from efbench.methods.registry import method_class
 from efbench.models.contract import MODELS
 from tests.methods.arms import PARAMETRIC, mixed_rows, run, tied_times, times
 
-TESTED_APART = (*PARAMETRIC, "adaptive-dpm")
+TESTED_APART = (*PARAMETRIC, "adaptive-dpm", "anderson-darling")
 NAMES = [name for name in built_in_names() if not MODELS.find(name) and name not in TESTED_APART]
 pytestmark = pytest.mark.parametrize("name", NAMES)
 SEEDS, SIZES = st.integers(0, 2**32), st.tuples(st.integers(2, 30), st.integers(2, 30))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from efbench import InputError, compare
+from efbench import InputError, compare, run_study
 
 RNG = np.random.default_rng(1)
 X, Y = RNG.poisson(3, 14), RNG.poisson(5, 23)
@@ -12,6 +12,8 @@ X, Y = RNG.poisson(3, 14), RNG.poisson(5, 23)
 def test_against_scipy(alternative):
     for name, expected in [
         ("welch", stats.ttest_ind(X, Y, equal_var=False, alternative=alternative)),
+        ("student", stats.ttest_ind(X, Y, alternative=alternative)),
+        ("yuen", stats.ttest_ind(X, Y, equal_var=False, trim=0.2, alternative=alternative)),
         ("brunner-munzel", stats.brunnermunzel(X, Y, alternative=alternative)),
     ]:
         result = compare(X, Y, name, alternative=alternative)
@@ -23,6 +25,9 @@ def test_intervals_against_scipy_and_statsmodels():
 
     welch = stats.ttest_ind(Y, X, equal_var=False).confidence_interval(0.9)
     assert compare(X, Y, "welch", level=0.9).interval == pytest.approx(tuple(welch))
+    assert compare(X, Y, "student").interval == pytest.approx(tuple(stats.ttest_ind(Y, X).confidence_interval()))
+    yuen = stats.ttest_ind(Y, X, equal_var=False, trim=0.1).confidence_interval()
+    assert compare(X, Y, "yuen", trim=0.1).interval == pytest.approx(tuple(yuen))
     assert compare(X, Y, "brunner-munzel", level=0.9).interval == pytest.approx(
         rank_compare_2indep(Y, X).conf_int(alpha=0.1)
     )
@@ -47,7 +52,19 @@ def test_welch_neither_overflows_nor_underflows(unit):
     assert compare(X * unit, Y * unit, "welch").pvalue == pytest.approx(compare(X, Y, "welch").pvalue)
 
 
-@pytest.mark.parametrize("name", ["welch", "brunner-munzel"])
+@pytest.mark.parametrize("name", ["welch", "student", "yuen", "brunner-munzel"])
 def test_one_observation_is_refused(name):
     with pytest.raises(InputError, match="at least 2"):
         compare([1], Y, name)
+
+
+def test_a_trimmed_outlier_does_not_count_however_large():
+    assert compare(np.append(X, 1e300), Y, "yuen") == compare(np.append(X, 99), Y, "yuen")
+
+
+def test_a_study_judges_yuen_at_its_own_trim(tmp_path):
+    scenario = {"n": 50, "x": {"family": "exponential"}, "y": {"scale": 2}}
+    study = {"reps": 2, "scenarios": [scenario], "methods": [{"method": "yuen", "trim": [0, 0.1, 0.3]}]}
+    truths = run_study(study, tmp_path, jobs=1, report=False).summary.query("not is_null").truth
+    ends = [stats.expon.ppf([trim, 1 - trim]) for trim in (0, 0.1, 0.3)]
+    assert truths.tolist() == pytest.approx([stats.expon.expect(lb=a, ub=b, conditional=True) for a, b in ends])

@@ -15,7 +15,7 @@ SAME_ARITHMETIC = platform.machine() in ("x86_64", "AMD64") and get_host_cpu_fea
 
 @pytest.mark.parametrize("name", built_in_names())
 def test_results_change_only_with_the_revision(name):
-    if "draws" in method_class(name).model_fields and not SAME_ARITHMETIC:
+    if ("draws" in method_class(name).model_fields or name == "adaptive-dpm") and not SAME_ARITHMETIC:
         pytest.skip("samplers are pinned for x86-64 with fused multiply-add")
     if name in PARAMETRIC:
         pytest.importorskip("lifelines")

@@ -18,7 +18,7 @@ from efbench.methods.adaptive.subjects import Subjects
 from efbench.methods.contract import Request
 from efbench.methods.dispatch import run_method
 from efbench.methods.registry import make_method
-from tests.methods.arms import intervals, mixed_rows, run, times
+from tests.methods.arms import complete, intervals, mixed_rows, run, times
 from tests.reference import adaptive as reference
 from tests.validation.designs import null_design, spread_design
 from tests.validation.sizes import design_of
@@ -26,10 +26,6 @@ from tests.validation.sizes import design_of
 NAME = "adaptive-dpm"
 SEED = np.ones(1, np.uint64)
 SEEDS, SIZES = st.integers(0, 2**32), st.tuples(st.integers(2, 40), st.integers(2, 40))
-
-
-def complete(values):
-    return Sample(values, values)
 
 
 def scores_and_evidence(arms):
