@@ -23,6 +23,12 @@ def find_study(study: str | Path) -> Path:
     return _find("study", Path(study), str(study), bundled("studies"))
 
 
+def own_plugins(study: Path) -> list[Path]:
+    """The file of the same name beside a bundled study. A user's study file never runs code."""
+    own, beside = bundled("studies").get(study.stem), study.with_suffix(".py")
+    return [own.with_suffix(".py")] if own and own.samefile(study) and beside.is_file() else []
+
+
 def find_scenario(name: str, folder: Path) -> Path:
     """By its path from a study's `folder`, or by name: in scenarios/ within or beside that folder, or bundled."""
     named = bundled("scenarios") | _files_in(folder / ".." / "scenarios") | _files_in(folder / "scenarios")

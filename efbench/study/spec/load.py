@@ -29,7 +29,7 @@ from efbench.methods.registry import check_takes
 from efbench.plugins import load_plugins
 from efbench.study.plan import Cell, MethodPlan, Outline, Plan, ScenarioPlan, resolved_level
 from efbench.study.spec import grid
-from efbench.study.spec.bundled import find_study
+from efbench.study.spec.bundled import find_study, own_plugins
 from efbench.study.spec.fields import MAX_CELLS, MAX_REPS, Precision, StudySpec
 from efbench.study.spec.hypothesis import check_tests, estimand_among, read_hypothesis, with_horizon_of
 from efbench.study.spec.keys import cell_key, method_key
@@ -85,6 +85,7 @@ def _document(study: StudySource) -> Document:
     if isinstance(study, Mapping):
         return Document.of(Path("study"), study)
     path = find_study(study)
+    load_plugins(own_plugins(path))
     return Document.parse(path, read_text(path))
 
 
