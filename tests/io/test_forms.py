@@ -230,7 +230,7 @@ def test_a_transport_file_that_was_cut_short_is_refused(tmp_path):
 
 def test_a_column_whose_name_was_lost_is_passed_over(tmp_path):
     pyreadstat.write_sav(TRIAL.rename(columns={"e": "lost"}), path := tmp_path / "trial.sav")
-    path.write_bytes(path.read_bytes().replace(b"LOST=lost", b"LOST=\0\0\0\0"))
+    path.write_bytes(path.read_bytes().replace(b"LOST    ", b" " * 8))
     assert efbench.read_arms(path, group="arm", value="t").labels == ("1", "2")
 
 
