@@ -1,6 +1,6 @@
 name: null-battery
 description: >-
-  Whether the four Bayesian tests hold their size under default settings where tests go wrong, and keep their power
+  Whether the four Bayesian tests and adaptive-dpm hold their size under default settings where tests go wrong, and keep their power
   there. The rival is the Wilcoxon score test, which takes any censoring and is Peto's test under right censoring.
 seed: 1
 reps: 1000
@@ -107,5 +107,5 @@ scenarios:
     n: [10, {x: 25, y: 100}, {x: 100, y: 25}, {x: 50, y: 10}]
     x: *normal
     y: {scale: [2, 4]}
-methods: [ef-dp, ef-dpm, sp-dpm, so-dpm, wilcoxon-interval]
+methods: [ef-dp, ef-dpm, sp-dpm, so-dpm, adaptive-dpm, wilcoxon-interval]
 baseline: wilcoxon-interval

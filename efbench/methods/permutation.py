@@ -17,8 +17,7 @@ FEWEST_TO_POOL = 10
 """The distinct event times or visits that a replicate needs, to share its cell's null."""
 _FEWEST_EXCEEDANCES = 10
 _BATCH_VALUES = 2**20
-_QUICK_LIMIT, _QUICK_BATCH = 999, 250
-"""The noise of 199 permutations costs a point of power, which quick ones need not pay."""
+_QUICK_BATCH = 250
 
 
 def calibrate(method: Method, arms: TwoArms, request: Request, results: Results) -> None:
@@ -72,7 +71,7 @@ def _own_null(
 ) -> PermutationNull:
     """Every relabelling if they are few. Else random ones, until enough are as extreme: Besag and Clifford's rule."""
     default = _default_limit(request.alpha, arms.n, method.is_costly(arms))
-    limit = method.permutations or max(default, _QUICK_LIMIT if relabellings.quick else 0)
+    limit = method.permutations or max(default, _quick_limit(arms.n) if relabellings.quick else 0)
     if (orders := arms.all_orders(most=limit + 1)) is not None:
         return PermutationNull(relabellings.at(orders), request.alternative, counted=len(orders))
     enough, null = max(_FEWEST_EXCEEDANCES, limit // 20), PermutationNull(np.empty(0), request.alternative)
@@ -88,3 +87,8 @@ def _default_limit(alpha: float, n: int, costly: bool) -> int:
     """199 at the level 0.05. A smaller level gets more, as far as the cost of `n` observations allows."""
     wanted, affordable = (5 / alpha, 4e5 / n) if costly else (0.5 / alpha**2, 1e8 / n)
     return ceil(round(max(200, 1 / alpha, min(wanted, affordable, 1e6)), 6)) - 1
+
+
+def _quick_limit(n: int) -> int:
+    """The noise of 199 permutations costs a point of power. Quick ones are 999 up to 400 observations, then fewer."""
+    return 200 * min(5, 2000 // n) - 1

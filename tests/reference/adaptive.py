@@ -20,6 +20,8 @@ def statistic(scores, in_y):
     n_x = n - n_y
     sd = np.sqrt(n_x * n_y / n * scores.var(axis=1, ddof=1))
     welch = ((scores[:, in_y] ** 2).sum(axis=1) * n_x**2 + (scores[:, ~in_y] ** 2).sum(axis=1) * n_y**2) / (n * (n - 1))
+    for k, name in enumerate(WEIGHTS):
+        welch[k] = welch[0] * (sd[k] / sd[0]) ** 2 if "edges" in name else welch[k]
     applies = np.flatnonzero(sd[:-2] > 0)
     z = scores[:, in_y].sum(axis=1) / np.maximum(np.maximum(sd, np.sqrt(welch)), 1e-300)
     weights = np.array(list(WEIGHTS.values())) + np.eye(len(WEIGHTS))[0] * (SMALL_SAMPLE * (n - 1) / (n_x * n_y)) ** 4

@@ -1,9 +1,15 @@
 """A check of sizes that can fail. The bound is 0.075, with no allowance for Monte Carlo error."""
 
+import zlib
+
+import numpy as np
 import pandas as pd
 from scipy import stats
 
-from efbench.methods.registry import method_class
+from efbench.methods.contract import Request, Results
+from efbench.methods.dispatch import run_method
+from efbench.methods.registry import make_method, method_class
+from efbench.study.spec.hypothesis import effect_in
 from efbench.study.spec.load import load_study
 from tests.validation.kept import run
 
@@ -23,18 +29,33 @@ def design_of(scenario):
     return study.workload.designs[study.plan.cells[-1].key]
 
 
+def replicates(name, scenario, reps, **options):
+    """The results in a scenario's own cell, with no matched null and no store. Every method sees the same data."""
+    design, test, results = design_of(scenario), make_method(name, **options), Results.of(reps)
+    for start in range(0, reps, design.block):
+        rows = np.arange(start, min(start + design.block, reps))
+        arms = design.draw(zlib.crc32(repr(scenario).encode()), start, start + rows.size)[0]
+        request = Request("two-sided", rows.astype(np.uint64), effect=effect_in(design, test))
+        results.put_rows(rows, run_method(test, arms, request))
+    return results
+
+
 def applies(name, scenario):
     """The method takes the scenario's data, and its own null is true there."""
     method = method_class(name)
     return method.can_take(design_of(scenario).kinds) and not (method.tests_distribution and "y" in scenario)
 
 
-def sizes(name, scenarios, folder, alternative="two-sided"):
-    """A row for each cell of these null scenarios, at the stage where it `passed`, or the last."""
-    rows, waiting = [], [scenario for scenario in scenarios if applies(name, scenario)]
+def sizes(name, scenarios, folder, alternative="two-sided", symmetric=False, **options):
+    """A row for each cell of these null scenarios, at the stage where it `passed`, or the last.
+
+    With `symmetric`, arms that differ are symmetric about one centre, and the method must hold its size there too.
+    """
+    rows, waiting = [], [scenario for scenario in scenarios if symmetric or applies(name, scenario)]
     for reps, most in STAGES.items():
         if waiting:
-            study = {"reps": reps, "alternative": alternative, "scenarios": waiting, "methods": [name]}
+            methods = [{"method": name, **options}]
+            study = {"reps": reps, "alternative": alternative, "scenarios": waiting, "methods": methods}
             summary = run(study, folder)
             assert summary.is_null.all(), summary[~summary.is_null]
             summary["passed"] = (summary.rejection_rate <= most) & (summary.failed == 0)

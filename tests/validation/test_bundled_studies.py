@@ -61,6 +61,10 @@ def test_every_null_of_the_battery(name):
     assert_all_pass(sizes(name, battery_nulls(), f"null-battery-{name}"))
 
 
+def test_the_adaptive_test_on_every_null_of_the_battery():
+    assert_all_pass(sizes("adaptive-dpm", battery_nulls(), "null-battery-adaptive-dpm", symmetric=True, effect="none"))
+
+
 @pytest.mark.parametrize("name", METHODS)
 def test_a_difference_past_a_stated_horizon_is_no_evidence(name):
     x, y = ({"family": "piecewise-exponential", "rates": [0.7, late], "breaks": [1]} for late in (3, 0.1))

@@ -1,4 +1,4 @@
-"""A search for trouble: the sizes of the tests of the precedence, over null designs drawn at random."""
+"""A search for trouble: the sizes of the tests, over null designs drawn at random."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from efbench.methods.contract import Request, Results
 from efbench.methods.horizons import stated
 from efbench.methods.rank_bound import hold_to_ranks
 from efbench.methods.registry import make_method
-from tests.validation.designs import null_design
+from tests.validation.designs import null_design, spread_design
 from tests.validation.kept import run
 from tests.validation.sizes import applies, assert_all_pass, design_of, sizes
 
@@ -24,6 +24,21 @@ def designs(alternative):
 @pytest.mark.parametrize("name", ["km-precedence", "ef-dp", "ef-dpm"])
 def test_every_design(name, alternative):
     assert_all_pass(sizes(name, designs(alternative), f"search-{name}-{alternative}", alternative))
+
+
+@each_side
+def test_the_adaptive_test(alternative):
+    """Its estimates take half of its time and have no part in its p-value, so they are only tried for failures."""
+    chosen, folder = designs(alternative), f"search-adaptive-dpm-{alternative}"
+    study = {"reps": 4, "alternative": alternative, "scenarios": chosen, "methods": ["adaptive-dpm"]}
+    assert not run(study, folder).failed.any()
+    assert_all_pass(sizes("adaptive-dpm", chosen, folder, alternative, effect="none"))
+
+
+@pytest.mark.parametrize(("alternative", "numbers"), [("two-sided", range(50)), ("less", range(50, 75))])
+def test_the_adaptive_test_on_symmetric_arms_that_differ_in_spread(alternative, numbers):
+    chosen, folder = map(spread_design, numbers), f"search-spread-{alternative}"
+    assert_all_pass(sizes("adaptive-dpm", chosen, folder, alternative, symmetric=True, effect="none"))
 
 
 def size_of_the_bound(name, scenario, alternative, reps=4000):

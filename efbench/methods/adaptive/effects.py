@@ -18,7 +18,7 @@ from efbench.methods.adaptive.subjects import Bins, Subjects
 
 _CENTRAL = 0.5
 """The estimate lies midway between the shifts with this deviate and its negative. Coarse data have no single root."""
-_ROUGH_HALVINGS, _HALVINGS = 2, 6
+_ROUGH_HALVINGS, _CENTRAL_HALVINGS, _HALVINGS = 2, 4, 6
 _LENSES = BODY._replace(strength=5.5), EDGES._replace(strength=5, bound=4)
 """Smoother than the test's. These scores have seen the labels, and sharp ones would favour the shift they began at."""
 
@@ -66,7 +66,10 @@ def estimate_shifts(subjects: Subjects, seeds: Seeds, level: float) -> Shifts:
     step = np.where(np.isfinite(high - low), (high - low) / 2, step)
     scores = RankScores.learned(subjects.without_shift(start), seeds)
     learned = _Search(subjects, scores, start, step)
-    estimate, (lower, upper) = _midway(*learned.interval(_CENTRAL)), learned.interval(ndtri((1 + level) / 2))
+    estimate, (lower, upper) = (
+        _midway(*learned.interval(_CENTRAL, _CENTRAL_HALVINGS)),
+        learned.interval(ndtri((1 + level) / 2)),
+    )
     return Shifts(np.clip(estimate, lower, upper), lower, upper, scores)
 
 

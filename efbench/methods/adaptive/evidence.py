@@ -6,7 +6,7 @@ import numpy as np
 
 from efbench.arrays import Bools, Floats, Ints
 from efbench.kernels import evidence
-from efbench.methods.adaptive.scores import SMALL_SAMPLE, SPREAD_ODDS, WEIGHTS
+from efbench.methods.adaptive.scores import AT_EDGES, SMALL_SAMPLE, SPREAD_ODDS, WEIGHTS
 from efbench.methods.adaptive.subjects import Subjects
 from efbench.methods.contract import Relabellings
 
@@ -65,6 +65,8 @@ def evidence_of(subjects: Subjects, scores: Floats, n_x: int, n_y: int) -> list[
     correlation = np.einsum("rai,rbi->rab", weighted, weighted)
     log_means = [_log_mean_exponential(sign * scores[:, : evidence.ALTERNATIVES], subjects) for sign in (1, -1)]
 
+    # A small arm that holds the values at a sharp edge is not a wide one, so there the ranks judge its variance.
+    squares[:, AT_EDGES] = squares[:, [evidence.RANKS]] * (variance / variance[:, [evidence.RANKS]])[:, AT_EDGES, None]
     y_smaller = n_y <= n_x
     outside, inside = subjects.welch_weights[:: 1 if y_smaller else -1]
     table = np.concatenate([scores if y_smaller else -scores, squares * (inside - outside)], axis=1)

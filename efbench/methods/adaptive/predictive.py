@@ -14,6 +14,7 @@ from efbench.models.scale import Scale
 
 LENGTH = Length(draws=32, warmup=40, thin=4)
 """Chains seven times as long gave no more power. A poor fit can cost nothing else."""
+_LIGHT, _ONE_IN = 0.005 / LENGTH.draws, 7
 
 
 def predictive_mixtures(standardised: Sample, seeds: Seeds) -> NormalMixtures:
@@ -27,3 +28,14 @@ def predictive_mixtures(standardised: Sample, seeds: Seeds) -> NormalMixtures:
     )
     starts = np.cumsum([0, *(chain.starts[-1] for chain in chains)])
     return NormalMixtures(Draws(starts, weight / np.float32(LENGTH.draws), mean, sd), Scale("none"))
+
+
+def lightened(mixtures: NormalMixtures) -> NormalMixtures:
+    """Most atoms hold no observation and only shape the tails, so one in several can stand for the others."""
+    starts, weight, mean, sd = mixtures.draws
+    places = np.arange(starts[-1]) - np.repeat(starts[:-1], np.diff(starts))
+    light = weight[: starts[-1]] < _LIGHT
+    kept = np.flatnonzero(~light | (places % _ONE_IN == 0))
+    columns = np.where(light[kept], _ONE_IN * weight[kept], weight[kept]), mean[kept], sd[kept]
+    padded = (np.append(column, np.zeros(WIDTH, np.float32)) for column in columns)
+    return NormalMixtures(Draws(np.searchsorted(kept, starts), *padded), mixtures.scale)

@@ -37,6 +37,7 @@ WEIGHTS = {
     "ratio, edges": 0.15,
 }
 """Prior weights. That of the ranks is small since, on plain data, the learned scores come close to theirs."""
+AT_EDGES = [place for place, name in enumerate(WEIGHTS) if name.endswith("edges")]
 SMALL_SAMPLE = 15
 """Where n_x n_y / n falls to this, as at 30 per arm, the ranks' weight has grown by 1: little can be learned there."""
 SPREAD_ODDS = np.array([0, 0.35, 0.015, 0.015, 0.015, 0.015])

@@ -7,7 +7,7 @@ import numpy as np
 
 from efbench.arrays import Bools, Floats, Seeds
 from efbench.data.sample import Sample
-from efbench.methods.adaptive.predictive import predictive_mixtures
+from efbench.methods.adaptive.predictive import lightened, predictive_mixtures
 from efbench.methods.adaptive.subjects import Bins
 from efbench.models.laws import NormalMixtures
 from efbench.models.scale import inner_points
@@ -118,7 +118,7 @@ class Shape:
         if values.n > MOST_FITTED:
             order = order[:, ((np.arange(MOST_FITTED) + 0.5) * values.n / MOST_FITTED).astype(np.int64)]
         ends = (warp(np.take_along_axis(end, order, axis=1)) for end in (values.lower, values.upper))
-        return cls(warp, predictive_mixtures(Sample(*ends), seeds))
+        return cls(warp, lightened(predictive_mixtures(Sample(*ends), seeds)))
 
     def density(self, points: Floats) -> Floats:
         """Per unit of the warp."""

@@ -15,13 +15,10 @@ from efbench.kernels.evidence import choose_members
 from efbench.methods.adaptive.evidence import evidence_of
 from efbench.methods.adaptive.scores import all_scores, positive_rows
 from efbench.methods.adaptive.subjects import Subjects
-from efbench.methods.contract import Request
-from efbench.methods.dispatch import run_method
-from efbench.methods.registry import make_method
 from tests.methods.arms import complete, intervals, mixed_rows, run, times
 from tests.reference import adaptive as reference
 from tests.validation.designs import null_design, spread_design
-from tests.validation.sizes import design_of
+from tests.validation.sizes import replicates
 
 NAME = "adaptive-dpm"
 SEED = np.ones(1, np.uint64)
@@ -157,13 +154,8 @@ def test_strata_take_out_a_batch_effect():
 
 
 def rejection_rate(scenario, reps, name=NAME):
-    design, rejected = design_of(scenario), 0
-    test = make_method(name, **({"effect": "none", "permutations": 199} if name == NAME else {}))
-    for start in range(0, reps, design.block):
-        arms = design.draw(1, start, min(start + design.block, reps))[0]
-        request = Request("two-sided", start + np.arange(arms.batch_size, dtype=np.uint64))
-        rejected += np.count_nonzero(run_method(test, arms, request).pvalue <= 0.05)
-    return rejected / reps
+    options = {"effect": "none", "permutations": 199} if name == NAME else {}
+    return np.mean(replicates(name, scenario, reps, **options).pvalue <= 0.05)
 
 
 WIDER = {"n": 200, "x": {"family": "normal"}, "y": {"scale": 2}}
@@ -174,6 +166,7 @@ def test_nulls_that_permutations_alone_would_reject(scenario):
     assert rejection_rate(scenario, 400) <= 0.075
 
 
-def test_it_gains_on_a_sharp_edge():
-    scenario = {"n": 50, "x": {"family": "exponential"}, "y": {"shift": 0.256}}
-    assert rejection_rate(scenario, 200) > rejection_rate(scenario, 200, "wilcoxon") + 0.25
+@pytest.mark.parametrize(("n", "shift", "gain"), [(50, 0.256, 0.25), ({"x": 20, "y": 80}, 0.33, 0.05)])
+def test_it_gains_on_a_sharp_edge(n, shift, gain):
+    scenario = {"n": n, "x": {"family": "exponential"}, "y": {"shift": shift}}
+    assert rejection_rate(scenario, 300) > rejection_rate(scenario, 300, "wilcoxon") + gain

@@ -1,0 +1,82 @@
+"""The power, safety and intervals of `adaptive-dpm`. Each check prints the figures that its manual page gives."""
+
+import numpy as np
+import pytest
+
+from tests.validation.kept import run
+from tests.validation.sizes import design_of, replicates
+from tests.validation.test_bundled_studies import bundled
+
+pytestmark = pytest.mark.validation
+NAME = "adaptive-dpm"
+SHAPES = {each["name"]: each for study in ("adaptive", "adaptive-censored") for each in bundled(study)["scenarios"]}
+TARGETS = {
+    "two-modes": 0.88, "unequal-modes": 0.88, "peak-and-shoulder": 0.82, "lognormal-shift": 0.88,
+    "exponential-shift": 0.88, "two-modes-ratio": 0.83, "two-modes-right": 0.80, "two-modes-left": 0.82,
+    "cauchy": 0.69, "uniform": 0.80, "gamma3": 0.60, "normal": 0.49, "t3": 0.49, "lognormal-ratio": 0.48,
+    "exponential-ratio": 0.48,
+}  # fmt: skip
+HAZARD = {"y": {"hazard_ratio": 0.627}}
+LITTLE_TO_LEARN = {
+    **{name: SHAPES[name] for name in ("normal", "t3", "lognormal-ratio")},
+    "lognormal-ratio-censored": SHAPES["lognormal-ratio"] | {"censoring": {"type": "right", "fraction": 0.4}},
+    **{f"{name}-hazard": SHAPES[name] | HAZARD for name in ("normal", "two-modes", "cauchy")},
+}
+"""Where the learned scores are at best Wilcoxon's, or are those of the wrong effect."""
+REPS = 4000
+
+
+def error_of(values):
+    return values.std() / np.sqrt(values.size)
+
+
+def paired(label, scenario, reps):
+    """Whether each replicate is rejected by the adaptive test, and by the Wilcoxon-type one."""
+    rival = "wilcoxon-interval" if "censoring" in scenario else "wilcoxon"
+    own = 1.0 * (replicates(NAME, scenario, reps, effect="none").pvalue <= 0.05)
+    gain = own - (replicates(rival, scenario, reps).pvalue <= 0.05)
+    print(f"\n{label}: power {own.mean():.3f} ± {error_of(own):.3f}, gain {gain.mean():+.3f} ± {error_of(gain):.3f}")
+    return own, gain
+
+
+@pytest.mark.parametrize("shape", TARGETS)
+def test_power_reaches_its_target(shape):
+    own, _ = paired(shape, SHAPES[shape] | {"n": 50}, REPS)
+    assert own.mean() >= TARGETS[shape] - 2 * error_of(own)
+
+
+@pytest.mark.parametrize("n", [25, 50, 200])
+@pytest.mark.parametrize("shape", LITTLE_TO_LEARN)
+def test_it_is_never_far_below_wilcoxons_test(shape, n):
+    """The effect is rescaled to keep the power near ½, where two tests differ most."""
+    ((kind, size),), factor = LITTLE_TO_LEARN[shape]["y"].items(), np.sqrt(50 / n).item()
+    scenario = LITTLE_TO_LEARN[shape] | {"n": n, "y": {kind: size * factor if kind == "shift" else size**factor}}
+    _, gain = paired(f"{shape}, {n}", scenario, REPS // 2)
+    assert gain.mean() >= -0.03 - 2 * error_of(gain)
+
+
+@pytest.mark.parametrize("shape", ["two-modes", "unequal-modes", "peak-and-shoulder"])
+def test_a_bimodal_shift_is_closer_than_hodges_and_lehmanns(shape):
+    scenario, reps = SHAPES[shape] | {"n": 50}, REPS // 2
+    found, shift = replicates(NAME, scenario, reps, permutations=1), scenario["y"]["shift"]
+    design, rng = design_of(scenario), np.random.default_rng(1)
+    medians = [np.median(design.y.draw(rng, (50, 1)) - design.x.draw(rng, (50,))) for _ in range(10 * reps)]
+    squares = (found.estimate - shift) ** 2 / np.mean((np.array(medians) - shift) ** 2)
+    ratio = np.sqrt(squares.mean())
+    print(f"\n{shape}: root mean squared error {ratio:.3f} ± {error_of(squares) / (2 * ratio):.3f} of theirs")
+    assert ratio <= 0.75
+
+
+@pytest.mark.parametrize("study", ["adaptive", "adaptive-censored"])
+def test_the_bundled_studies(study):
+    summary = run(study, study).query("method == @NAME")
+    assert not summary.failed.any()
+    nulls, effects = summary[summary.is_null], summary[~summary.is_null]
+    print(f"\nsize {nulls.rejection_rate.mean():.4f}, at most {nulls.rejection_rate.max():.3f}")
+    assert nulls.rejection_rate.mean() <= 0.05 + 3 * np.sqrt(0.05 * 0.95 / nulls.reps.sum())
+    assert (nulls.rejection_rate <= 0.075).all()
+    assert (effects.difference >= -0.03 - 2 * effects.difference_mcse).all()
+    judged = effects.dropna(subset="coverage")
+    print(f"coverage {judged.coverage.mean():.4f}, from {judged.coverage.min():.3f} to {judged.coverage.max():.3f}")
+    assert judged.coverage.mean() >= 0.95 - 3 * np.sqrt(0.05 * 0.95 / judged.reps.sum())
+    assert (judged.coverage >= 0.95 - 4 * np.sqrt(0.05 * 0.95 / judged.reps)).all()
