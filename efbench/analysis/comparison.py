@@ -119,8 +119,8 @@ def compare(
     if strata is not None:
         test = for_strata(test)
     estimand = test.estimand_on(arms.censoring)
-    seeds = seed_from(rng)
-    results = run_method(test, arms[None], Request(alternative, seeds, alpha=_SMALLEST_LEVEL, margin=margin))
+    request = Request(alternative, seed_from(rng), alpha=_SMALLEST_LEVEL, margin=margin, alone=True)
+    results = run_method(test, arms[None], request)
     if results.status[0] == Status.FAILED:
         raise InputError(results.errors.get(0, f"{method} failed on these data"))
     lower, upper = _number(results.lower), _number(results.upper)

@@ -13,7 +13,7 @@ from efbench.data.arms import TwoArms
 from efbench.methods.contract import Alternative
 from efbench.methods.null import FEWEST_BEYOND, PermutationNull
 from efbench.methods.rank_bound import Ranks, one_relabelling
-from efbench.models.npmle import npmle_rows
+from efbench.models.npmle import pooled_fits
 
 _DRAWS_EACH, _FEWEST_DRAWS = 100, 100_000
 _MOST_SUBJECTS = 50
@@ -35,7 +35,7 @@ class Spread(NamedTuple):
 
     @classmethod
     def of(cls, arms: TwoArms, floor: Floats, horizon: Floats) -> Self:
-        ranks = Ranks.of(arms, npmle_rows(arms.pooled), floor, horizon)
+        ranks = Ranks.of(arms, pooled_fits(arms), floor, horizon)
         variances = (ranks.variances[:, 0] / max(ranks.pooled_variance[0], 1e-30)).tolist()
         small, large = sorted(zip([arms.x.n, arms.y.n], variances, strict=True), key=lambda arm: (arm[0], -arm[1]))
         return cls(float(ranks.statistic[0]), one_relabelling(arms), small[0], small[1], large[1], large[0])

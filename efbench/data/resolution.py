@@ -15,6 +15,7 @@ from efbench.arrays import Bools, Floats
 from efbench.data.arms import TwoArms
 from efbench.data.limits import just_below
 from efbench.data.sample import Sample
+from efbench.kernels.ends import fill_last_seen
 
 AT_RISK = 10
 _REPEATS = 3
@@ -73,9 +74,9 @@ def default_horizons(arms: TwoArms) -> Floats:
 def default_floors(arms: TwoArms) -> Floats:
     """The same from below, for detection limits; else -inf."""
     x, y = arms.x, arms.y
+    if not arms.left_censored.any():
+        return np.full(x.lower.shape[:-1], -np.inf)
     floors = np.maximum(-_runs_short(-x.upper, -x.lower), -_runs_short(-y.upper, -y.lower))
-    if not np.isfinite(floors).any():
-        return floors
     # A floor at a detected value would tie it with all below. That is no loss for a lone value, but it is for one that
     # repeats or is a limit too. So there the floor lies just below, unless a row says ≤ of that very value.
     pooled, at, below = arms.pooled, floors[..., None], just_below(floors)
@@ -90,15 +91,21 @@ def _runs_short(lower: Floats, upper: Floats) -> Floats:
     if not open_ended.any():
         return np.full(lower.shape[:-1], np.inf)
     rank = lower.shape[-1] - min(AT_RISK, ceil(lower.shape[-1] / 4))
-    last = np.partition(np.where(open_ended, lower, upper), rank, axis=-1)[..., rank]
-    return np.where(open_ended.any(axis=-1), last, np.inf)
+    last_seen = np.empty(lower.shape)
+    fill_last_seen(lower.ravel(), upper.ravel(), last_seen.ravel())
+    last_seen.partition(rank)
+    return np.where(open_ended.any(axis=-1), last_seen[..., rank], np.inf)
 
 
-def visit_edges(arms: TwoArms) -> Floats | None:
-    """The times that both arms resolve; None if exact values resolve every time."""
-    x, y = arms.x, arms.y
-    if arms.known_complete or not (_is_visited(x) or _is_visited(y)):
-        return None
+def visit_edges(arms: TwoArms) -> dict[int, Floats]:
+    """By row of a batch, the times that both arms resolve, unless exact values resolve every time."""
+    if arms.known_complete:
+        return {}
+    rows = np.flatnonzero(_is_visited(arms.x) | _is_visited(arms.y)).tolist()
+    return {row: _resolved_times(arms.x[row], arms.y[row]) for row in rows}
+
+
+def _resolved_times(x: Sample, y: Sample) -> Floats:
     ends = [_finite_ends(arm) for arm in (x, y)]
     times = np.union1d(*ends)
     shared = _resolves(x, ends[0], ends[1], times) & _resolves(y, ends[1], ends[0], times)
@@ -112,10 +119,11 @@ def _finite_ends(arm: Sample) -> Floats:
     return np.sort(ends[np.isfinite(ends)])
 
 
-def _is_visited(arm: Sample) -> bool:
+def _is_visited(arm: Sample) -> Bools:
     """Whether an event is known from visits alone. Beside exact values, a left-censored one is the floor's concern."""
     exact = arm.exact
-    return bool((~exact & (arm.upper < np.inf) & ((arm.lower > -np.inf) | ~exact.any())).any())
+    bounded = ~exact & (arm.upper < np.inf)
+    return np.asarray((bounded & ((arm.lower > -np.inf) | ~exact.any(axis=-1, keepdims=True))).any(axis=-1))
 
 
 def _resolves(arm: Sample, own: Floats, other: Floats, times: Floats) -> Bools:
@@ -127,6 +135,11 @@ def _resolves(arm: Sample, own: Floats, other: Floats, times: Floats) -> Bools:
     crowd = np.searchsorted(other, fenced[after]) - np.searchsorted(other, fenced[after - 1], "right")
     few = crowd <= _CROWD * max(1, other.size / max(own.size, 1))
     return np.asarray((fenced[after] == times) | (covering <= 4 * np.count_nonzero(arm.exact)) | few)
+
+
+def has_repeats(ordered: Floats) -> Bools:
+    """The rows of sorted values in which `discrete_bins` may find one to widen."""
+    return np.asarray((ordered[:, _REPEATS - 1 :] == ordered[:, : 1 - _REPEATS]).any(axis=1))
 
 
 def discrete_bins(pooled: Sample) -> tuple[Sample, float]:
@@ -160,6 +173,12 @@ def _to_edge(ends: Floats, values: Floats, bottoms: Floats, tops: Floats) -> Flo
     at = np.minimum(np.searchsorted(tops, ends), values.size - 1)
     inside = (bottoms[at] < ends) & (ends < tops[at])
     return np.where(inside, np.where(ends < values[at], bottoms[at], tops[at]), ends)
+
+
+def all_tied(pooled: Sample, floors: Floats, horizons: Floats) -> Bools:
+    """The data sets that have no `informative_rows`."""
+    extremes = np.column_stack([pooled.upper.min(axis=1), pooled.upper.max(axis=1)])
+    return np.asarray(informative_rows(Sample(extremes, extremes), floors, horizons) == 0)
 
 
 def informative_rows(pooled: Sample, floors: Floats, horizons: Floats) -> Floats:

@@ -5,6 +5,7 @@ import numpy as np
 from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
 from efbench.data.sample import Sample
+from efbench.kernels.ends import fill_censoring_times
 from efbench.kernels.tally import ROUNDING, TABLE_ROWS, pack, tally
 
 
@@ -35,6 +36,7 @@ def known_until(arms: TwoArms) -> Floats:
 
 
 def _stops_short(arm: Sample) -> Floats:
-    last = arm.lower.max(axis=1)
-    last_censored = np.where(arm.upper == np.inf, arm.lower, -np.inf).max(axis=1)
+    censored_at = np.empty(arm.lower.shape)
+    fill_censoring_times(arm.lower.ravel(), arm.upper.ravel(), censored_at.ravel())
+    last, last_censored = arm.lower.max(axis=1), censored_at.max(axis=1)
     return np.where(last_censored >= last - ROUNDING * np.abs(last), last, np.inf)

@@ -1,6 +1,7 @@
 """One arm's observations, each known to lie in an interval (lower, upper]."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Flag, auto
 from typing import Any
@@ -52,6 +53,11 @@ class Sample:
         return np.asarray(self.lower == self.upper)
 
     @property
+    def exact_or_right_censored(self) -> Bools:
+        """Whether all observations are, for a data set or for each row of a batch."""
+        return np.asarray((self.exact | (self.upper == np.inf)).all(axis=-1))
+
+    @property
     def censoring(self) -> Censoring:
         found = Censoring.NONE
         if self.lower is self.upper:
@@ -64,6 +70,10 @@ class Sample:
         if not (self.exact | open_above | open_below).all():
             found |= Censoring.INTERVAL
         return found
+
+    def mapped(self, increasing: Callable[[Floats], Floats]) -> "Sample":
+        lower = increasing(self.lower)
+        return Sample(lower, lower if self.upper is self.lower else increasing(self.upper))
 
     def __getitem__(self, index: Any) -> "Sample":
         """Index both ends alike: `batch[3]` is one data set, and `sample[None]` a batch of one."""

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from efbench.arrays import Floats, Singles
 from efbench.kernels.jit import kernel
-from efbench.kernels.random import Stream, normal_tail, uniform, uniforms
+from efbench.kernels.random import Stream, normal_tail, uniforms
 from efbench.kernels.records import Record
 from efbench.kernels.simd import (
     WIDTH,
     Lanes,
+    first_flag,
     flags,
     lane,
     lane_numbers,
@@ -24,15 +25,16 @@ from efbench.kernels.simd import (
     total,
     where,
 )
-from efbench.kernels.special import HALF_LOG2E, LN2, exp2, log2, normal_cdf, normal_quantile
+from efbench.kernels.special import HALF_LOG2E, exp2, log2, normal_cdf, normal_quantile
 from efbench.kernels.sticks import ROOM
 
-_HEAVY = 0.008
-"""Atoms up to this weight are light."""
 _FAR = -5.0
+_UNDERFLOW = 1e-27
+"""Under this chance of its limit, a row is labelled by its value."""
 
 PerAtom = Annotated[Singles, "f4", ROOM]
 Tally = Annotated[Floats, "f8", ROOM]
+Keys = NDArray[np.uint64]
 
 
 class Atoms(Record):
@@ -42,11 +44,15 @@ class Atoms(Record):
     weight: PerAtom
     mean: PerAtom
     sd: PerAtom
+    inverse_sd: PerAtom
     height: PerAtom
     slope: PerAtom
     """The log2 of an atom's weighted density, times √2π, is height − (slope (x − mean))²."""
-    scratch: PerAtom
-    heavy: Annotated[NDArray[np.int32], "i4", 200]
+    heavy: int
+    order: Annotated[NDArray[np.uint32], "u4", ROOM]
+    """The atoms, with the `heavy` ones first."""
+    running: Annotated[Singles, "f4", ROOM * WIDTH]
+    """For a vector of observations, the sum of the densities before each atom in that order."""
     count: Tally
     sum: Tally
     squares: Tally
@@ -54,48 +60,97 @@ class Atoms(Record):
 
 
 class Observations(NamedTuple):
-    """One arm's observations, censored ones first, padded to whole vectors."""
+    """One arm's observations, padded to whole vectors: those with an infinite end, other censored ones, exact ones."""
 
     n: int
+    open_ended: int
     censored: int
+    """The first two kinds together."""
     lower: Singles
     upper: Singles
     value: Singles
     label: Singles
-    stragglers: NDArray[np.int32]
+    stragglers: NDArray[np.uint32]
     """The rows whose atom is a light one."""
 
 
-def new_observations(lower: Floats, upper: Floats, start: Floats) -> Observations:
-    """`start` holds a value within each interval. Censored rows must come first."""
-    n = lower.size
+def room_for(n: int) -> Observations:
+    """For n observations, which `fill` then gives."""
     table = np.zeros((4, n + WIDTH), np.float32)
-    table[0, :n], table[1, :n], table[2, :n] = lower, upper, start
-    return Observations(
-        n, int(np.count_nonzero(lower < upper)), table[0], table[1], table[2], table[3], np.empty(n, np.int32)
-    )
+    return Observations(n, 0, 0, table[0], table[1], table[2], table[3], np.empty(n, np.uint32))
+
+
+def row_keys(lower: Floats, upper: Floats) -> Keys:
+    """Each row as one number: its kind, and 31 bits of each end. Sorted, they are in the samplers' order."""
+    keys = np.empty(lower.shape, np.uint64)
+    _pack(lower.reshape(-1), upper.reshape(-1), keys.reshape(-1))
+    return keys
+
+
+@kernel()
+def _pack(lower: Floats, upper: Floats, keys: Keys) -> None:
+    for i in range(keys.size):
+        low, high = np.float32(lower[i]).view(np.uint32) >> 1, np.float32(upper[i]).view(np.uint32) >> 1
+        kind = np.int64(upper[i] - lower[i] < np.inf) + np.int64(low == high)
+        keys[i] = np.uint64(kind << 62 | np.int64(low) << 31 | np.int64(high))
+
+
+@kernel()
+def fill(rows: Observations, keys: Keys) -> tuple[int, int]:
+    """From sorted `row_keys`; returns the two counts. Each row starts at its midpoint or its only finite end."""
+    open_ended = censored = 0
+    for i in range(rows.n):
+        key = np.int64(keys[i])
+        lower, upper = np.uint32(key >> 31 << 1).view(np.float32), np.uint32(key << 1).view(np.float32)
+        low, high = lower if lower > -np.inf else upper, upper if upper < np.inf else lower
+        rows.lower[i], rows.upper[i], rows.value[i] = lower, upper, low / 2 + high / 2 if low <= high else 0
+        open_ended, censored = open_ended + int(key >> 62 == 0), censored + int(key >= 0)
+    return open_ended, censored
+
+
+@kernel(inline=True)
+def filled(rows: Observations, keys: Keys) -> Observations:
+    open_ended, censored = fill(rows, keys)
+    return Observations(rows.n, open_ended, censored, rows.lower, rows.upper, rows.value, rows.label, rows.stragglers)
 
 
 @kernel()
 def allocate(rng: Stream, rows: Observations, mixture: Atoms) -> None:
-    """Draw labels given values, then censored values given labels, and tally them by atom.
+    """Draw labels, then censored values given labels, and tally them by atom.
 
     Most atoms are too light to be worth a density at every observation. The sum of their peaks bounds them all, and
     only an observation whose uniform falls under that bound looks closer. This is rejection sampling, so it is exact.
     """
     prepare_densities(mixture)
-    heavy, bound = 0, 1e-20
-    for k in range(mixture.size):
-        mixture.count[k] = mixture.sum[k] = mixture.squares[k] = 0
-        if mixture.weight[k] > _HEAVY:
-            mixture.heavy[heavy] = k
-            heavy += 1
-        else:
-            bound += mixture.weight[k] / mixture.sd[k]
-    stragglers = _draw_labels(rng, rows, mixture, heavy, bound)
+    light_weight, light_peaks = _put_heavy_first(mixture, rows.n)
+    stragglers = 0
+    for start in range(0, rows.open_ended, WIDTH):
+        real = lane_numbers() < rows.open_ended - start
+        label, light = _labels_given_limits(rng, rows, start, real, mixture, light_weight)
+        stragglers = _keep_labels(rows, start, where(real, label, -1.0), light, stragglers)
+    for start in range(rows.open_ended, rows.n, WIDTH):
+        real = lane_numbers() < rows.n - start
+        label, light = _labels_given_values(rng, load(rows.value, start), real, mixture, light_peaks)
+        stragglers = _keep_labels(rows, start, where(real, label, -1.0), light, stragglers)
+    store(rows.label, rows.n, lanes(-1.0))
     for start in range(0, rows.censored, WIDTH):
         _impute(rng, rows, mixture, start)
-    _tally(rows, mixture, heavy, stragglers)
+    _tally(rows, mixture, stragglers)
+
+
+@kernel(inline=True)
+def _put_heavy_first(mixture: Atoms, n: int) -> tuple[float, float]:
+    """Returns the sums of the light atoms' weights and peaks. At the limit, closer looks cost as much as a density."""
+    limit, weights, peaks, light = 0.002 + 0.1 / max(n, 1), 1e-20, 1e-20, mixture.size
+    mixture.heavy = 0
+    for k in range(mixture.size):
+        mixture.count[k] = mixture.sum[k] = mixture.squares[k] = 0
+        is_heavy = mixture.weight[k] > limit
+        mixture.order[np.uint64(mixture.heavy if is_heavy else light - 1)] = k
+        mixture.heavy, light = mixture.heavy + is_heavy, light - (not is_heavy)
+        weight = mixture.weight[k] * (not is_heavy)
+        weights, peaks = weights + weight, peaks + weight * mixture.inverse_sd[k]
+    return weights, peaks
 
 
 @kernel(inline=True)
@@ -103,94 +158,130 @@ def prepare_densities(mixture: Atoms) -> None:
     for start in range(0, mixture.size, WIDTH):
         real = lane_numbers() < mixture.size - start
         inverse = 1.0 / where(real, load(mixture.sd, start), 1.0)
+        store(mixture.inverse_sd, start, inverse)
         store(mixture.height, start, log2(where(real, load(mixture.weight, start), 1.0) * inverse))
         store(mixture.slope, start, inverse * math.sqrt(HALF_LOG2E))
 
 
 @kernel(inline=True)
-def weighted_density(mixture: Atoms, k: int, values: Lanes) -> Lanes:
+def _log_density(mixture: Atoms, k: int, values: Lanes) -> Lanes:
     distance = (values - mixture.mean[k]) * mixture.slope[k]
-    return exp2(mixture.height[k] - distance * distance)
+    return mixture.height[k] - distance * distance
 
 
 @kernel(inline=True)
-def _draw_labels(rng: Stream, rows: Observations, mixture: Atoms, heavy: int, bound: float) -> int:
-    stragglers = 0
-    for start in range(0, rows.n, WIDTH):
-        values, running = load(rows.value, start), lanes(0.0)
-        for slot in range(heavy):
-            store(mixture.scratch, np.uint64(slot * WIDTH), running)
-            running += weighted_density(mixture, np.uint32(mixture.heavy[np.uint64(slot)]), values)  # type: ignore[arg-type]
-        target = uniforms(rng) * (running + bound)
-        label = lanes(0.0)
-        for slot in range(heavy):
-            label = where(load(mixture.scratch, slot * WIDTH) <= target, mixture.heavy[np.uint64(slot)], label)
-        real = lane_numbers() < rows.n - start
-        store(rows.label, start, where(real, label, -1.0))
-        undecided = flags(real & (target >= running))
-        number = 0
-        while undecided:
-            if undecided & 1:
-                k = _look_closer(rng, mixture, lane(values, number), lane(target - running, number))
-                rows.label[start + number] = k
-                rows.stragglers[stragglers] = start + number
-                stragglers += mixture.weight[k] <= _HEAVY
-            undecided, number = undecided >> 1, number + 1
+def weighted_density(mixture: Atoms, k: int, values: Lanes) -> Lanes:
+    return exp2(_log_density(mixture, k, values))
+
+
+@kernel(inline=True)
+def _keep_labels(rows: Observations, start: int, label: Lanes, light: int, stragglers: int) -> int:
+    store(rows.label, start, label)
+    while light:
+        rows.stragglers[np.uint64(stragglers)] = start + first_flag(light)
+        stragglers, light = stragglers + 1, light & (light - 1)
     return stragglers
 
 
-@kernel()
-def _look_closer(rng: Stream, mixture: Atoms, value: float, excess: float) -> int:
-    """The light atom under `excess`, or else a fresh draw among all atoms, safe when every density underflows."""
-    density = mixture.scratch
-    for start in range(0, mixture.size, WIDTH):
-        distance = (value - load(mixture.mean, start)) * load(mixture.slope, start)
-        store(density, start, load(mixture.height, start) - distance * distance)
-    top = density[0]
-    for k in range(1, mixture.size):
-        top = max(top, density[k])
-    light, whole = lanes(0.0), lanes(0.0)
-    for start in range(0, mixture.size, WIDTH):
-        relative = where(lane_numbers() < mixture.size - start, exp2(load(density, start) - top), 0.0)
-        store(density, start, relative)
-        light += where(load(mixture.weight, start) <= _HEAVY, relative, 0.0)
-        whole += relative
-    among_light = excess < total(light) * math.exp(top * LN2)
-    target = uniform(rng) * total(light if among_light else whole)
+@kernel(inline=True)
+def _labels_given_values(rng: Stream, values: Lanes, real: Lanes, mixture: Atoms, bound: float) -> tuple[Lanes, int]:
+    """With the flags of the light ones."""
+    heavy = _accumulate(mixture, 0, mixture.heavy, values, lanes(0.0), lanes(0.0))
+    target = uniforms(rng) * (heavy + bound)
+    label, undecided = _atom_under(mixture, mixture.heavy, target), flags(real & (target >= heavy))
+    if not undecided:
+        return label, 0
+    closer, light = _look_closer(rng, mixture, values, target - heavy)
+    return where(target >= heavy, closer, label), light & undecided
+
+
+@kernel(inline=True)
+def _labels_given_limits(
+    rng: Stream, rows: Observations, start: int, real: Lanes, mixture: Atoms, bound: float
+) -> tuple[Lanes, int]:
+    """The same with the imputed values summed out, which would otherwise hold each row in the atom that drew it."""
+    lower, upper = load(rows.lower, start), load(rows.upper, start)
+    side = where(lower > -np.inf, 1.0, -1.0)
+    limit = where(lower > -np.inf, lower, upper)
+    heavy = _accumulate_tails(mixture, 0, mixture.heavy, limit, side, lanes(0.0))
+    target = uniforms(rng) * (heavy + bound)
+    if not flags(real & (target >= heavy)):
+        return _atom_under(mixture, mixture.heavy, target), 0
+    whole = _accumulate_tails(mixture, mixture.heavy, mixture.size, limit, side, heavy)
+    target = where(target < whole, target, uniforms(rng) * whole)
+    label, light = _atom_under(mixture, mixture.size, target), flags(real & (target >= heavy))
+    beyond_all = real & (whole < _UNDERFLOW)
+    if flags(beyond_all):
+        closer, closer_light = _look_closer(rng, mixture, load(rows.value, start), lanes(np.inf))
+        label, light = where(beyond_all, closer, label), light & ~flags(beyond_all) | closer_light & flags(beyond_all)
+    return label, light * (mixture.heavy < mixture.size)
+
+
+@kernel(inline=True)
+def _accumulate_tails(mixture: Atoms, first: int, stop: int, limit: Lanes, side: Lanes, running: Lanes) -> Lanes:
+    for slot in range(np.uint64(first), np.uint64(stop)):
+        k = mixture.order[slot]
+        store(mixture.running, slot * WIDTH, running)
+        running += normal_cdf((mixture.mean[k] - limit) * side * mixture.inverse_sd[k]) * mixture.weight[k]
+    return running
+
+
+@kernel(inline=True)
+def _accumulate(mixture: Atoms, first: int, stop: int, values: Lanes, unit: Lanes, running: Lanes) -> Lanes:
+    """Add the densities of some atoms of the order, as multiples of 2 to the power `unit`."""
+    for slot in range(np.uint64(first), np.uint64(stop)):
+        store(mixture.running, slot * WIDTH, running)
+        running += exp2(_log_density(mixture, mixture.order[slot], values) - unit)
+    return running
+
+
+@kernel(inline=True)
+def _atom_under(mixture: Atoms, stop: int, target: Lanes) -> Lanes:
+    label = lanes(0.0)
+    for slot in range(np.uint64(stop)):
+        label = where(load(mixture.running, slot * WIDTH) <= target, mixture.order[slot], label)
+    return label
+
+
+@kernel(inline=True)
+def _look_closer(rng: Stream, mixture: Atoms, values: Lanes, excess: Lanes) -> tuple[Lanes, int]:
+    """A light atom if `excess` lies under their density, or else any; with the flags of the light ones.
+
+    It works relative to the largest density, and so is safe when all of them underflow.
+    """
+    top = lanes(-np.inf)
     for k in range(mixture.size):
-        if not among_light or mixture.weight[k] <= _HEAVY:
-            chosen = k
-            target -= density[k]
-            if target < 0:
-                break
-    return chosen
+        top = maximum(top, _log_density(mixture, k, values))
+    heavy = _accumulate(mixture, 0, mixture.heavy, values, top, lanes(0.0))
+    whole = _accumulate(mixture, mixture.heavy, mixture.size, values, top, heavy)
+    least = where(excess < (whole - heavy) * exp2(top), heavy, 0.0)
+    target = least + uniforms(rng) * (whole - least)
+    return _atom_under(mixture, mixture.size, target), flags(target >= heavy) * (mixture.heavy < mixture.size)
 
 
 @kernel(inline=True)
 def _impute(rng: Stream, rows: Observations, mixture: Atoms, start: int) -> None:
-    """Draw eight values from their atoms' truncated normals, by inversion in the lower tail, where it is accurate."""
-    mean, sd = lanes(0.0), lanes(1.0)
-    for number in range(WIDTH):
-        k = np.uint64(max(0, int(rows.label[start + number])))
-        mean = where(lane_numbers() == number, mixture.mean[k], mean)
-        sd = where(lane_numbers() == number, mixture.sd[k], sd)
+    """Draw values from their atoms' truncated normals, by inversion in the lower tail, where it is accurate."""
+    label, mean, sd = load(rows.label, start), lanes(0.0), lanes(1.0)
+    for k in range(mixture.size):
+        mean, sd = where(label == k, mixture.mean[k], mean), where(label == k, mixture.sd[k], sd)
     lower, upper, inverse = load(rows.lower, start), load(rows.upper, start), 1.0 / sd
     a, b = (lower - mean) * inverse, (upper - mean) * inverse
     mirrored = a + b > 0.0
     a, b, sd = where(mirrored, 0.0 - b, a), where(mirrored, 0.0 - a, b), where(mirrored, 0.0 - sd, sd)
-    below = normal_cdf(a) if flags(a > -np.inf) else lanes(0.0)
+    below = normal_cdf(a) if flags((a > -np.inf) & (a < b)) else lanes(0.0)
     z = normal_quantile(minimum(below + uniforms(rng) * (normal_cdf(b) - below), 1 - 2.0**-24))
-    if flags(b < _FAR):
-        for number in range(WIDTH):
-            if lane(b, number) < _FAR:
-                z = where(lane_numbers() == number, -normal_tail(rng, -lane(b, number), -lane(a, number)), z)
+    far = flags((b < _FAR) & (a < b))
+    while far:
+        number, far = first_flag(far), far & (far - 1)
+        z = where(lane_numbers() == number, -normal_tail(rng, -lane(b, number), -lane(a, number)), z)
     store(rows.value, start, minimum(maximum(mean + sd * z, lower), upper))
 
 
 @kernel(inline=True)
-def _tally(rows: Observations, mixture: Atoms, heavy: int, stragglers: int) -> None:
-    for slot in range(heavy):
-        k = mixture.heavy[slot]
+def _tally(rows: Observations, mixture: Atoms, stragglers: int) -> None:
+    for slot in range(mixture.heavy):
+        k = mixture.order[slot]
         # Float32 carries only short partial sums.
         for first in range(0, rows.n, 64 * WIDTH):
             count, distances, squares = lanes(0.0), lanes(0.0), lanes(0.0)

@@ -11,12 +11,14 @@ which gives both its draws and its exact moments. Any other data take a Gibbs sa
 from typing import NamedTuple
 
 from efbench.arrays import Floats, Ints, Singles
+from efbench.kernels.cumulants import Four, cumulants_of
 from efbench.kernels.jit import kernel
 from efbench.kernels.random import Stream, gammas, shapes_to_gammas, uniform, uniforms
 from efbench.kernels.simd import WIDTH, lane_numbers, lanes, load, store, total, where
 from efbench.kernels.special import LN2, log2
 from efbench.kernels.tally import EVENTS_X, EVENTS_Y, RISK_X, RISK_Y, tally
 
+_FACTORIAL = (1, 1, 2, 6, 24)
 _FACTORS = 4
 """The most uniforms whose product float32 holds."""
 
@@ -24,8 +26,8 @@ _FACTORS = 4
 class Moments(NamedTuple):
     """Of D, for each data set."""
 
-    mean: Floats
-    variance: Floats
+    cumulants: Floats
+    """A row of four."""
     null_variance: Floats
     """That of the mean: Σ S⁴ h (1 − h) (1 / r_x + 1 / r_y) / 4, with pooled hazards h and survival S, and r at risk."""
 
@@ -34,25 +36,62 @@ class Moments(NamedTuple):
 def moments(keys: Floats, n_x: int, table: Floats, out: Moments) -> None:
     """For each row of sorted keys."""
     for row in range(len(keys)):
-        mean, square, null = 0.0, 0.0, 0.0
+        found, null = (0.0, 0.0, 0.0, 0.0), 0.0
         for j in range(tally(keys[row], n_x, table) - 1, -1, -1):
-            u, u2 = _survival_moments(table[EVENTS_X, j], table[RISK_X, j])
-            v, v2 = _survival_moments(table[EVENTS_Y, j], table[RISK_Y, j])
-            square = (u2 - 2 * u * v + v2) / 4 + (u * v2 - u2 * v) * mean + u2 * v2 * square
-            mean = (v - u) / 2 + u * v * mean
-            risk_x, risk_y = table[RISK_X, j], table[RISK_Y, j]
-            hazard = (table[EVENTS_X, j] + table[EVENTS_Y, j]) / (risk_x + risk_y)
-            null = hazard * (1 - hazard) * (1 / max(risk_x, 1) + 1 / max(risk_y, 1)) / 4 + (1 - hazard) ** 4 * null
-        out.mean[row], out.variance[row], out.null_variance[row] = mean, max(square - mean * mean, 0.0), null
+            in_x, in_y, risk_x, risk_y = table[EVENTS_X, j], table[EVENTS_Y, j], table[RISK_X, j], table[RISK_Y, j]
+            if in_x + in_y == 1:
+                found = _after_one_event(found, in_x - 0.5, in_x * risk_x + in_y * risk_y)
+            else:
+                found = _after_tied_events(found, in_x, risk_x, in_y, risk_y)
+            hazard, risk_x, risk_y = (in_x + in_y) / (risk_x + risk_y), max(risk_x, 1), max(risk_y, 1)
+            null = hazard * (1 - hazard) * (risk_x + risk_y) / (4 * risk_x * risk_y) + (1 - hazard) ** 4 * null
+        for order, cumulant in enumerate(cumulants_of(found)):
+            out.cumulants[row, order] = cumulant
+        out.null_variance[row] = null
 
 
 @kernel(inline=True)
-def _survival_moments(events: float, at_risk: float) -> tuple[float, float]:
-    """The first two moments of 1 − h."""
+def _after_one_event(before: Four, sign: float, at_risk: float) -> Four:
+    """The moments of D + h (sign − D), for h ~ Beta(1, at_risk − 1). Each follows from the one below it."""
+    others = at_risk - 1
+    first = (others * before[0] + sign) * (1 / at_risk)
+    second = (others * before[1] + 2 * sign * first) * (1 / (at_risk + 1))
+    third = (others * before[2] + 3 * sign * second) * (1 / (at_risk + 2))
+    return first, second, third, (others * before[3] + 4 * sign * third) * (1 / (at_risk + 3))
+
+
+@kernel()
+def _after_tied_events(before: Four, in_x: float, risk_x: float, in_y: float, risk_y: float) -> Four:
+    return (
+        _tied_moment(1, before, in_x, risk_x, in_y, risk_y),
+        _tied_moment(2, before, in_x, risk_x, in_y, risk_y),
+        _tied_moment(3, before, in_x, risk_x, in_y, risk_y),
+        _tied_moment(4, before, in_x, risk_x, in_y, risk_y),
+    )
+
+
+@kernel(inline=True)
+def _tied_moment(order: int, before: Four, in_x: float, risk_x: float, in_y: float, risk_y: float) -> float:
+    """Of h_x / 2 − h_y / 2 + (1 − h_x)(1 − h_y) D, by the multinomial theorem."""
+    moment = 0.0
+    for k in range(order + 1):
+        for i in range(order - k + 1):
+            j = order - k - i
+            term = _beta_moment(in_x, risk_x, i, k) * _beta_moment(in_y, risk_y, j, k) * (before[k - 1] if k else 1.0)
+            moment += term * (1 - 2 * (j % 2)) / ((1 << i + j) * _FACTORIAL[i] * _FACTORIAL[j] * _FACTORIAL[k])
+    return moment * _FACTORIAL[order]
+
+
+@kernel(inline=True)
+def _beta_moment(events: float, at_risk: float, i: int, k: int) -> float:
+    """E h^i (1 − h)^k."""
     if not events:
-        return 1.0, 1.0
-    first = (at_risk - events) / at_risk
-    return first, first * (at_risk - events + 1) / (at_risk + 1)
+        return 0.0 if i else 1.0
+    above = below = 1.0
+    for step in range(i + k):
+        above *= events + step if step < i else at_risk - events + step - i
+        below *= at_risk + step
+    return above / below
 
 
 @kernel()

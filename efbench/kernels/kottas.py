@@ -27,10 +27,10 @@ from efbench.kernels.maxima import (
     sort_atoms,
 )
 from efbench.kernels.mixtures import Draws, record
-from efbench.kernels.random import Stream, fill_normals, gammas, uniform
+from efbench.kernels.random import Stream, gamma, normal, uniform
 from efbench.kernels.records import Record, Trace
 from efbench.kernels.regression import Regression, draw_coefficients
-from efbench.kernels.simd import WIDTH, lane, lane_numbers, lanes, load, total, where
+from efbench.kernels.simd import WIDTH, lane_numbers, lanes, load, total, where
 from efbench.kernels.special import LN2, log2
 
 TRACE = np.dtype([(name, "f8", 2) for name in ("alpha", "mu", "tau2", "sigma2")])
@@ -154,7 +154,6 @@ def _move_atoms(rng: Stream, state: OrderedState) -> None:
     x, y = state.x, state.y
     for is_theta in (True, False):
         own, other = (state.theta, state.phi) if is_theta else (state.phi, state.theta)
-        fill_normals(rng, own.variates, own.size)
         for k in range(own.size):
             if not own.count[k]:
                 continue
@@ -164,7 +163,7 @@ def _move_atoms(rng: Stream, state: OrderedState) -> None:
                 precision, pull = precision + x.count[k] / state.sigma2[0], pull + x.sum[k] / state.sigma2[0]
             if own.wins[k]:
                 precision, pull = precision + own.wins[k] / state.sigma2[1], pull + y.sum[own.slot[k]] / state.sigma2[1]
-            move_atom(rng, own, other, k, own.atom[k] + pull / precision + own.variates[k] / math.sqrt(precision))
+            move_atom(rng, own, other, k, own.atom[k] + pull / precision + normal(rng) / math.sqrt(precision))
             if is_theta:
                 _recentre(x, k, own.atom[k])
             if own.wins[k]:
@@ -189,9 +188,8 @@ def _draw_variances(rng: Stream, n_x: int, n_y: int, prior: OrderedPrior, state:
     if prior.one_variance:
         n_x, squares_x = n_x + n_y, squares_x + squares_y
     (shape_x, scale_x), (shape_y, scale_y) = prior.sigma2
-    variates = gammas(rng, where(lane_numbers() == 0, shape_x + n_x / 2, shape_y + n_y / 2))
-    state.sigma2[0] = min((scale_x + squares_x / 2) / lane(variates, 0), 1e20)
-    state.sigma2[1] = min((scale_y + squares_y / 2) / lane(variates, 1), 1e20)
+    state.sigma2[0] = min((scale_x + squares_x / 2) / gamma(rng, shape_x + n_x / 2), 1e20)
+    state.sigma2[1] = min((scale_y + squares_y / 2) / gamma(rng, shape_y + n_y / 2), 1e20)
     if prior.one_variance:
         state.sigma2[1] = state.sigma2[0]
     state.x.sd[0], state.y.sd[0] = math.sqrt(state.sigma2[0]), math.sqrt(state.sigma2[1])

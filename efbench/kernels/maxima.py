@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from efbench.arrays import Floats, Singles
 from efbench.kernels.allocation import Atoms
 from efbench.kernels.jit import kernel
-from efbench.kernels.random import Stream, fill_normals, normal_tail, normals, shapes_to_gammas, uniform
+from efbench.kernels.random import Stream, gamma, normal, normal_tail, uniform
 from efbench.kernels.records import Record
 from efbench.kernels.simd import lane, lanes
 from efbench.kernels.special import normal_quantile
-from efbench.kernels.sticks import MAX_ATOMS, break_sticks, dirichlet
+from efbench.kernels.sticks import MAX_ATOMS, draw_concentration, draw_weights
 
 _ROOM = MAX_ATOMS + 24
 _Doubles = Annotated[Floats, "f8", _ROOM]
@@ -31,7 +31,6 @@ class Process(Record):
     mu: float
     tau2: float
     weight: Annotated[Singles, "f4", _ROOM]
-    variates: Annotated[Singles, "f4", _ROOM]
     slot: Annotated[NDArray[np.int32], "i4", _ROOM]
     """Where the atom stands in Y's mixture, or -1."""
     atom: _Doubles
@@ -168,28 +167,18 @@ def _normal_below(rng: Stream, limit: float, mass: float) -> float:
 @kernel()
 def draw_process(rng: Stream, process: Process, prior: ProcessPrior, n: int) -> None:
     """Draw μ, τ², α and then the whole process, given its occupied atoms. With none, this is a draw from the prior."""
-    occupied, variates = process.size, process.variates
-    atoms = 0.0
+    occupied, atoms, draws = process.size, 0.0, 0.0
     for k in range(occupied):
-        variates[k] = process.count[k]
-        atoms += process.atom[k]
-    variates[occupied] = process.alpha + 1
-    variates[occupied + 1] = prior.alpha[0] + occupied
-    variates[occupied + 2] = prior.tau2[0] + occupied / 2
-    shapes_to_gammas(rng, variates, occupied + 3)
-
+        atoms, draws = atoms + process.atom[k], draws + process.count[k]
     precision = 1 / prior.mu[1] + occupied / process.tau2
     centre = (prior.mu[0] / prior.mu[1] + atoms / process.tau2) / precision
-    process.mu = centre + lane(normals(rng), 0) / math.sqrt(precision)
+    process.mu = centre + normal(rng) / math.sqrt(precision)
     squares = 0.0
     for k in range(occupied):
         squares += (process.atom[k] - process.mu) ** 2
-    process.tau2 = min((prior.tau2[1] + squares / 2) / variates[occupied + 2], 1e20)
-
-    log_rest = dirichlet(rng, process.weight, variates, occupied, process.alpha)
-    process.alpha = variates[occupied + 1] / (prior.alpha[1] - log_rest)
-    process.size = break_sticks(rng, process.weight, occupied, math.exp(log_rest), process.alpha, n)
-    fill_normals(rng, variates, process.size - occupied)
+    process.tau2 = min((prior.tau2[1] + squares / 2) / gamma(rng, prior.tau2[0] + occupied / 2), 1e20)
+    process.alpha = draw_concentration(rng, process.alpha, prior.alpha, occupied, draws)
+    process.size = draw_weights(rng, process.weight, process.count, occupied, process.alpha, n)
     for k in range(occupied, process.size):
-        process.atom[k] = process.mu + math.sqrt(process.tau2) * variates[k - occupied]
+        process.atom[k] = process.mu + math.sqrt(process.tau2) * normal(rng)
     sort_atoms(process)

@@ -1,6 +1,5 @@
 """Posterior draws of a normal mixture, and their functionals."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +8,8 @@ from efbench.arrays import Floats, Ints, Singles
 from efbench.kernels.allocation import Atoms
 from efbench.kernels.jit import kernel
 from efbench.kernels.simd import WIDTH, Lanes, lane_numbers, lanes, load, sqrt, store, total, where
-from efbench.kernels.special import HALF_LOG2E, exp2, normal_cdf
+from efbench.kernels.special import normal_cdf, normal_cdf_and_density
 
-_PEAK = 1 / math.sqrt(2 * math.pi)
 CDF, SURVIVAL, DENSITY = range(3)
 
 
@@ -70,14 +68,9 @@ def evaluate(draws: Draws, curve: int, points: Singles, out: Singles) -> None:
         for k in range(draws.starts[draw], draws.starts[draw + 1]):
             weight, mean, inverse = draws.weight[k], draws.mean[k], np.float32(sign / draws.sd[k])
             for start in range(0, row.size, WIDTH):
-                z = (load(row, start) - mean) * inverse
-                term = _density(z) * inverse if curve == DENSITY else normal_cdf(z)
+                below, density = normal_cdf_and_density((load(row, start) - mean) * inverse)
+                term = density * inverse if curve == DENSITY else below
                 store(values, start, load(values, start) + term * weight)
-
-
-@kernel(inline=True)
-def _density(z: Lanes) -> Lanes:
-    return where(z * z > 11.5**2, 0.0, exp2(z * z * -HALF_LOG2E) * _PEAK)
 
 
 @kernel()
@@ -105,9 +98,9 @@ def _invert(draws: Draws, first: int, stop: int, probability: float, point: floa
         mass, slope = lanes(0.0), lanes(0.0)
         for start in range(first, stop, WIDTH):
             weight, mean, sd = _atoms(draws, start, stop)
-            z = (point - mean) / sd
-            mass += normal_cdf(z * sign) * weight
-            slope += _density(z) * weight / sd
+            beyond, density = normal_cdf_and_density((point - mean) / sd * sign)
+            mass += beyond * weight
+            slope += density * weight / sd
         excess = sign * (total(mass) - tail)
         low, high = (low, point) if excess > 0 else (point, high)
         if abs(excess) < 2e-6 * tail or high - low < 1e-7 * abs(point):

@@ -10,6 +10,7 @@ import numpy as np
 
 from efbench.arrays import Floats, Ints
 from efbench.kernels.jit import kernel
+from efbench.kernels.tally import ROUNDING, tied, unpack
 from efbench.kernels.turnbull import find_bins, merge_spans
 
 _MOST_STEPS = 100_000
@@ -28,6 +29,37 @@ def fit_rows(
         size = find_bins(ends[row], orders[row], first[row], stop[row], left[row], right[row])
         distinct = merge_spans(first[row], stop[row], size, spans, counts)
         bins[row] = size * _maximise(spans[:distinct], counts[:distinct], first.shape[1], cdf[row, : size + 1])
+
+
+@kernel()
+def fit_sorted_rows(keys: Floats, n_x: int, first: Ints, stop: Ints, right: Floats, cdf: Floats, bins: Ints) -> None:
+    """The same fit for the sorted keys of exact and right-censored values: Kaplan and Meier's.
+
+    Each arm's observations come out in their sorted order.
+    """
+    n = keys.shape[1]
+    for row in range(len(keys)):
+        size, survival, begin, place_x, place_y = 0, 1.0, 0, 0, n_x
+        while begin < n:
+            time, events, _ = unpack(keys[row, begin])
+            end = begin + 1
+            while end < n and tied(unpack(keys[row, end - 1])[0], unpack(keys[row, end])[0]):
+                events, end = events + unpack(keys[row, end])[1], end + 1
+            survival *= 1 - events / (n - begin)
+            right[row, np.uint64(size)], cdf[row, np.uint64(size + 1)] = time - ROUNDING * abs(time), 1 - survival
+            size += events > 0
+            for i in range(begin, end):
+                _, event, in_y = unpack(keys[row, i])
+                place = np.uint64(place_x + in_y * (place_y - place_x))
+                first[row, place], stop[row, place] = size - event, size * event
+                place_x, place_y = place_x + 1 - in_y, place_y + in_y
+            begin = end
+        if survival > 0:
+            right[row, size] = np.inf
+            size += 1
+        bins[row], cdf[row, 0], cdf[row, size] = size, 0.0, 1.0
+        for i in range(n):
+            stop[row, i] = stop[row, i] or size
 
 
 @kernel(allocates=True)

@@ -11,6 +11,16 @@ from efbench.arrays import Floats, Ints
 from efbench.kernels.jit import kernel
 
 
+class PooledFits(NamedTuple):
+    """Each row's NPMLE, as in `Fits`, but with the observations of each arm in any order."""
+
+    first: Ints
+    stop: Ints
+    right: Floats
+    cdf: Floats
+    bins: Ints
+
+
 class RankMoments(NamedTuple):
     """For each data set."""
 
@@ -34,12 +44,14 @@ class RankMoments(NamedTuple):
 
 
 @kernel(allocates=True)
-def rank_moments(first: Ints, stop: Ints, cdf: Floats, bins: Ints, resolved: Ints, n_x: int, out: RankMoments) -> None:
-    """The first four arguments are those of each row's NPMLE. Bins outside a row's `resolved` range form two ties."""
+def rank_moments(fits: PooledFits, floors: Floats, horizons: Floats, n_x: int, out: RankMoments) -> None:
+    """The bins up to a row's floor form one tie, and those past its horizon another."""
+    first, stop, right, cdf, bins = fits
     n = first.shape[1]
     below_x, below_y, below_both = np.empty(n + 1), np.empty(n + 1), np.empty(n + 1)
     for row in range(len(first)):
-        edges, low, high = cdf[row, : bins[row] + 1], resolved[row, 0], resolved[row, 1]
+        edges, tops = cdf[row, : bins[row] + 1], right[row, : bins[row]]
+        low, high = _count_up_to(tops, floors[row]), _count_up_to(tops, horizons[row])
         first_x, stop_x, first_y, stop_y = first[row, :n_x], stop[row, :n_x], first[row, n_x:], stop[row, n_x:]
         _integrate_share_below(first_x, stop_x, edges, low, high, below_x)
         _integrate_share_below(first_y, stop_y, edges, low, high, below_y)
@@ -62,15 +74,24 @@ def rank_moments(first: Ints, stop: Ints, cdf: Floats, bins: Ints, resolved: Int
         out.rank_variance[row], out.uncensored_variance[row] = squares / (n - 1), (1 - tied) / 12 * n / (n - 1)
 
 
+@kernel(inline=True)
+def _count_up_to(values: Floats, limit: float) -> int:
+    count = 0
+    for i in range(values.size):
+        count += values[i] <= limit
+    return count
+
+
 @kernel()
 def _integrate_share_below(first: Ints, stop: Ints, cdf: Floats, low: int, high: int, out: Floats) -> None:
     """Up to each edge, ∫ (the arm's share below t) dH(t), for the pooled distribution H."""
     for j in range(cdf.size):
         out[j] = 0.0
     for i in range(first.size):  # First the steps of the arm's density with respect to H,
-        density = 1 / (first.size * (cdf[stop[i]] - cdf[first[i]]))
-        out[first[i]] += density
-        out[stop[i]] -= density
+        start, end = np.uint64(first[i]), np.uint64(stop[i])
+        density = 1 / (first.size * (cdf[end] - cdf[start]))
+        out[start] += density
+        out[end] -= density
     density = share = 0.0
     for j in range(cdf.size - 1):  # then its own distribution function,
         density, out[j] = density + out[j], share
@@ -88,9 +109,9 @@ def _integrate_share_below(first: Ints, stop: Ints, cdf: Floats, low: int, high:
 def _mean_variance(first: Ints, stop: Ints, cdf: Floats, integral: Floats, of_squares: Floats) -> float:
     total = 0.0
     for i in range(first.size):
-        start, end = first[i], stop[i]
-        mass = cdf[end] - cdf[start]
-        total += (of_squares[end] - of_squares[start]) / mass - ((integral[end] - integral[start]) / mass) ** 2
+        start, end = np.uint64(first[i]), np.uint64(stop[i])
+        inverse = 1 / (cdf[end] - cdf[start])
+        total += (of_squares[end] - of_squares[start]) * inverse - ((integral[end] - integral[start]) * inverse) ** 2
     return total / first.size
 
 
@@ -99,7 +120,8 @@ def _moments(first: Ints, stop: Ints, cdf: Floats, integral: Floats) -> tuple[fl
     """Of a share's mean over each observation's interval: its mean, its sums of squares and cubes, its reach from ½."""
     total = squares = cubes = reach = 0.0
     for i in range(first.size):
-        distance = (integral[stop[i]] - integral[first[i]]) / (cdf[stop[i]] - cdf[first[i]]) - 0.5
+        start, end = np.uint64(first[i]), np.uint64(stop[i])
+        distance = (integral[end] - integral[start]) / (cdf[end] - cdf[start]) - 0.5
         total, squares, cubes = total + distance, squares + distance**2, cubes + distance**3
         reach = max(reach, abs(distance))
     mean = total / first.size

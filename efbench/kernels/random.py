@@ -1,4 +1,7 @@
-"""Random numbers for the samplers: eight xoshiro128+ streams side by side, and one splitmix64 stream for scalars."""
+"""Random numbers for the samplers: a xoshiro128+ stream in each lane, and one splitmix64 stream for scalars.
+
+Single normal and exponential variates come from stocks that are refilled by the vector.
+"""
 
 import math
 from typing import Annotated
@@ -12,13 +15,20 @@ from efbench.kernels.records import Record
 from efbench.kernels.simd import WIDTH, Lanes, flags, lane_numbers, lanes, load, reinterpret, sqrt, store, where
 from efbench.kernels.special import LN2, exp2, log2, normal_quantile
 
+_STOCK = 8 * WIDTH
+
 
 class Stream(Record):
     words: Annotated[NDArray[np.uint32], "u4", 4 * WIDTH]
+    normals: Annotated[Singles, "f4", _STOCK]
+    exponentials: Annotated[Singles, "f4", _STOCK]
+    normals_left: int
+    exponentials_left: int
     counter: Annotated[np.uint64, "u8"]
 
 
 _ONE_BITS = 0x3F800000
+_LEAST = 1e-30
 
 
 @kernel(inline=True)
@@ -30,7 +40,8 @@ def _splitmix(rng: Stream) -> np.uint64:
 
 
 @kernel()
-def _seed(rng: Stream, seed: np.uint64, stream: int) -> None:
+def seed_stream(rng: Stream, seed: np.uint64, stream: int) -> None:
+    rng.normals_left = rng.exponentials_left = 0
     rng.counter = seed
     rng.counter = _splitmix(rng) + np.uint64(stream)
     rng.counter = _splitmix(rng)
@@ -41,7 +52,7 @@ def _seed(rng: Stream, seed: np.uint64, stream: int) -> None:
 def new_stream(seed: int | np.uint64, stream: int = 0) -> Stream:
     """One of the independent streams that belong to `seed`."""
     rng = Stream.new()
-    _seed(rng, np.uint64(seed), stream)
+    seed_stream(rng, np.uint64(seed), stream)
     return rng
 
 
@@ -71,9 +82,49 @@ def normals(rng: Stream) -> Lanes:
 
 
 @kernel()
-def fill_normals(rng: Stream, out: Singles, count: int) -> None:
-    for start in range(0, count, WIDTH):
-        store(out, start, normals(rng))
+def _stock_normals(rng: Stream) -> None:
+    for start in range(0, _STOCK, WIDTH):
+        store(rng.normals, start, normals(rng))
+    rng.normals_left = _STOCK
+
+
+@kernel()
+def _stock_exponentials(rng: Stream) -> None:
+    for start in range(0, _STOCK, WIDTH):
+        store(rng.exponentials, start, log2(uniforms(rng)) * -LN2)
+    rng.exponentials_left = _STOCK
+
+
+@kernel(inline=True)
+def normal(rng: Stream) -> float:
+    if not rng.normals_left:
+        _stock_normals(rng)
+    rng.normals_left -= 1
+    return float(np.float64(rng.normals[np.uint64(rng.normals_left)]))
+
+
+@kernel(inline=True)
+def exponential(rng: Stream) -> float:
+    if not rng.exponentials_left:
+        _stock_exponentials(rng)
+    rng.exponentials_left -= 1
+    return float(np.float64(rng.exponentials[np.uint64(rng.exponentials_left)]))
+
+
+@kernel()
+def gamma(rng: Stream, shape: float) -> float:
+    """One variate, as `gammas` draws them. A bound on the log acceptance ratio nearly always spares the log."""
+    d = shape - 1 / 3 if shape >= 1 else shape + 2 / 3
+    c = 1 / math.sqrt(9 * d)
+    while True:
+        step, allowance = c * normal(rng), exponential(rng)
+        root = 1 + step
+        if allowance * min(root, 1.0) > 0.75 * d * step**4:
+            break
+        if root > 0 and allowance > d * (step * (step * (step - 1.5) + 3) - 3 * math.log1p(step)):
+            break
+    drawn = d * root**3
+    return drawn if shape >= 1 else max(drawn * math.exp(-exponential(rng) / shape), _LEAST)
 
 
 @kernel()

@@ -6,8 +6,7 @@ from typing import NamedTuple
 from efbench.arrays import Floats
 from efbench.kernels.allocation import Atoms, Observations
 from efbench.kernels.jit import kernel
-from efbench.kernels.random import Stream, normals
-from efbench.kernels.simd import lane
+from efbench.kernels.random import Stream, normal
 
 
 class Regression(NamedTuple):
@@ -67,7 +66,7 @@ def _solve_with_noise(rng: Stream, matrix: Floats, vector: Floats) -> None:
             vector[i] -= matrix[i, k] * vector[k]
         vector[i] /= matrix[i, i]
     for i in range(p - 1, -1, -1):
-        vector[i] += lane(normals(rng), 0)
+        vector[i] += normal(rng)
         for k in range(i + 1, p):
             vector[i] -= matrix[k, i] * vector[k]
         vector[i] /= matrix[i, i]

@@ -1,8 +1,8 @@
-"""Eight-lane vectors as a numba type.
+"""Sixteen-lane vectors as a numba type.
 
 numba vectorises neither `exp` and `log` nor the short loops of a sampler, so the samplers spell their vectors out.
 Arithmetic and comparisons work lane by lane, and a scalar operand serves every lane. LLVM maps the lanes to whatever
-registers the processor has.
+registers the processor has, one on AVX-512 and two on AVX2, and the results are the same.
 """
 
 import operator
@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 8
+WIDTH = 16
 Lanes = Any
 """A vector inside a kernel; it has no Python counterpart."""
 
@@ -112,14 +112,14 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(builder.gep(data, [index]), _OF_SCALAR[array.dtype].llvm.as_pointer())
 
 
-def _call(builder: Any, name: str, result: Any, *values: Any, fastmath: tuple[str, ...] = ()) -> Any:
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     kind = ir.FunctionType(result, [value.type for value in values])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values, fastmath=fastmath)
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
 
 @_primitive
 def load(_: Any, array: Any, start: Any) -> Any:
-    """Eight entries of a contiguous float32 or uint32 array, which must reach that far."""
+    """A vector's entries of a contiguous float32 or uint32 array, which must reach that far."""
     return _OF_SCALAR[array.dtype](array, start), lambda c, b, s, v: b.load(_address(c, b, s, v), align=4)
 
 
@@ -162,17 +162,28 @@ def flags(_: Any, mask: Any) -> Any:
 
 
 @_primitive
+def first_flag(_: Any, bits: Any) -> Any:
+    """The lowest lane among some `flags`."""
+    return types.int64(bits), lambda c, b, s, v: b.cttz(v[0], cgutils.true_bit)
+
+
+@_primitive
 def total(_: Any, vector: Any) -> Any:
+    """Halves are added in turn. The order is spelt out, since a processor's own would round in its own way."""
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        single = ir.FloatType()
-        return _call(builder, "llvm.vector.reduce.fadd.v8f32", single, single(-0.0), *values, fastmath=("reassoc",))
+        partial, half = values[0], WIDTH // 2
+        while half:
+            picks = (ir.VectorType(cgutils.int32_t, half)(list(range(first, first + half))) for first in (0, half))
+            partial, half = builder.fadd(*(builder.shuffle_vector(partial, partial, pick) for pick in picks)), half // 2
+        return builder.extract_element(partial, cgutils.int32_t(0))
 
     return types.float32(vector), emit
 
 
 @_primitive
 def sqrt(_: Any, vector: Any) -> Any:
-    return _FLOATS(vector), lambda c, b, s, v: _call(b, "llvm.sqrt.v8f32", _FLOATS.llvm, *v)
+    return _FLOATS(vector), lambda c, b, s, v: _call(b, f"llvm.sqrt.v{WIDTH}f32", _FLOATS.llvm, *v)
 
 
 @_primitive

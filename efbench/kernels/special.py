@@ -21,6 +21,7 @@ _QUANTILE = (
     6.57006866e-07, -2.21611999e-06, -1.60268069e-05, 6.117343e-05, 9.38646994e-05, -0.000547466661, 0.000401166317,
     0.000376204723, -0.000515851593, 0.00334414672, -0.0206935946, 1.28488851, 4.65706132,
 )  # fmt: skip
+_PEAK = 1 / math.sqrt(2 * math.pi)
 _ROUNDER = 1.5 * 2**23  # Adding it rounds to an integer, which lands in the low bits.
 _ROOT_HALF_BITS = 0x3F3504F3
 
@@ -43,13 +44,18 @@ def log2(value: Lanes) -> Lanes:
 
 
 @kernel(inline=True)
-def normal_cdf(z: Lanes) -> Lanes:
-    """Keeps its relative accuracy in the lower tail, and is 0 past eleven standard deviations."""
+def normal_cdf_and_density(z: Lanes) -> tuple[Lanes, Lanes]:
+    """Both keep their relative accuracy in the lower tail, and are 0 past eleven standard deviations."""
     distance = minimum(maximum(z, 0.0 - z), 12.0)
+    bell = where(distance > 11.5, 0.0, exp2(distance * distance * -HALF_LOG2E))
     t = lanes(1.0) / (distance * 0.3 + 1.0)
-    tail = t * polynomial(_TAIL, t - 0.6) * exp2(distance * distance * -HALF_LOG2E)
-    tail = where(distance > 11.5, 0.0, tail)
-    return where(z < 0.0, tail, 1.0 - tail)
+    tail = t * polynomial(_TAIL, t - 0.6) * bell
+    return where(z < 0.0, tail, 1.0 - tail), bell * _PEAK
+
+
+@kernel(inline=True)
+def normal_cdf(z: Lanes) -> Lanes:
+    return normal_cdf_and_density(z)[0]
 
 
 @kernel(inline=True)

@@ -7,34 +7,40 @@ distance of an untruncated one in total variation, and its mean is exact, whatev
 
 import math
 
-from efbench.arrays import Singles
+import numpy as np
+
+from efbench.arrays import Floats, Singles
 from efbench.kernels.jit import kernel
-from efbench.kernels.random import Stream, uniform, uniforms
+from efbench.kernels.random import Stream, gamma, uniform, uniforms
 from efbench.kernels.simd import WIDTH, lane
 from efbench.kernels.special import exp2, log2
 
 TOLERANCE = 0.01
 MAX_ATOMS = 16_000
-ROOM = 2 * MAX_ATOMS + 40
+ROOM = 2 * MAX_ATOMS + 5 * WIDTH
 """Entries in a per-atom array: two processes' atoms, and slack for the last vector."""
 
 
 @kernel(inline=True)
-def dirichlet(rng: Stream, weight: Singles, variates: Singles, occupied: int, alpha: float) -> float:
-    """Set w_1..w_k and return log w_0, from gamma variates of shapes n_1..n_k, α + 1.
+def draw_concentration(rng: Stream, alpha: float, prior: tuple[float, float], occupied: int, n: float) -> float:
+    """α given the number of atoms that n draws occupy, by Escobar and West's auxiliary η ~ Beta(α + 1, n)."""
+    shape, rate = prior
+    if occupied:
+        rate += math.log(1 + gamma(rng, n) / gamma(rng, alpha + 1))
+        shape += occupied - (uniform(rng) * (shape + occupied - 1 + n * rate) < n * rate)
+    return gamma(rng, shape) / rate
 
-    α given w_0 is Gamma(shape + k, rate − log w_0): w_0 is Escobar and West's auxiliary variable.
-    """
-    # In logs, since a small α underflows its variate.
-    log_rest = math.log(variates[occupied]) + math.log(uniform(rng)) / alpha
-    if occupied == 0:
-        return 0.0
-    whole = math.exp(log_rest)
+
+@kernel(inline=True)
+def draw_weights(rng: Stream, weight: Singles, count: Floats, occupied: int, alpha: float, n: int) -> int:
+    """Those of the occupied atoms, and then of fresh ones; returns the number of atoms in all."""
+    whole = rest = gamma(rng, alpha) if occupied else 1.0
     for k in range(occupied):
-        whole += variates[k]
+        weight[k] = gamma(rng, count[k])
+        whole += weight[k]
     for k in range(occupied):
-        weight[k] = variates[k] / whole
-    return log_rest - math.log(whole)
+        weight[k] /= whole
+    return break_sticks(rng, weight, occupied, rest / whole, alpha, n)
 
 
 @kernel()
@@ -47,9 +53,8 @@ def break_sticks(rng: Stream, weight: Singles, occupied: int, rest: float, alpha
         for number in range(WIDTH):
             if rest <= negligible:
                 break
-            weight[size] = max(rest * (1 - lane(kept, number)), 1e-20)
-            rest *= lane(kept, number)
-            size += 1
+            weight[np.uint64(size)] = max(rest * (1 - lane(kept, number)), 1e-20)
+            rest, size = rest * lane(kept, number), size + 1
         if size >= MAX_ATOMS - WIDTH:
             raise OverflowError("the concentration needs more than 16,000 atoms; give `alpha` a smaller prior")
     weight[size] = max(rest, 1e-20)

@@ -68,6 +68,8 @@ class Request:
     """What these data sets may hold, where all are to be treated alike. Without it, each is taken as it comes."""
     effect: Estimand | None = None
     """The one of `Method.effects` to estimate. Without it, a method gives all that the data allow."""
+    alone: bool = field(default=False, kw_only=True)
+    """Every figure will be read, so all must be precise, and not just the p-values near `alpha`."""
 
     def __getitem__(self, rows: Any) -> "Request":
         return replace(self, seeds=self.seeds[rows])

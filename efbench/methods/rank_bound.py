@@ -14,10 +14,10 @@ from scipy.special import ndtr, ndtri, stdtr, stdtrit
 from efbench.arrays import Bools, Floats
 from efbench.data.arms import TwoArms
 from efbench.estimands.precedence import PRECEDENCE
-from efbench.kernels.placements import RankMoments, rank_moments
+from efbench.kernels.placements import PooledFits, RankMoments, rank_moments
 from efbench.methods.asymptotic import standardised, wilson_interval
 from efbench.methods.contract import Method, Request, Results, Rule, Status, pvalue_from_tails
-from efbench.models.npmle import Fits, npmle_rows
+from efbench.models.npmle import pooled_fits
 from efbench.models.scale import inner_points
 
 UNSEEN_EVENTS = 4
@@ -25,6 +25,7 @@ UNSEEN_EVENTS = 4
 MODEL_SHARE = 0.8
 """A test that nearly holds its size alone may go down to this share of the ranks' p-value, and so keeps its power."""
 _NPMLE_ERROR = 1e-7
+_STEPS_TO_AN_END = 4
 
 
 def hold_to_ranks(method: Method, arms: TwoArms, request: Request, results: Results, shares: Floats) -> None:
@@ -32,8 +33,8 @@ def hold_to_ranks(method: Method, arms: TwoArms, request: Request, results: Resu
     rows = np.flatnonzero((shares > 0) & (results.status == Status.OK))
     if not rows.size:
         return
-    arms, estimate, share = arms[rows], results.estimate[rows], shares[rows]
-    fits, null = npmle_rows(arms.pooled), PRECEDENCE.under_null(request.margin)
+    arms, estimate, share = arms if rows.size == arms.batch_size else arms[rows], results.estimate[rows], shares[rows]
+    fits, null = pooled_fits(arms), PRECEDENCE.under_null(request.margin)
     ranks = Ranks.of(arms, fits, results.floor[rows], results.horizon[rows])
     if null != PRECEDENCE.null:
         tails = share * ranks.tails_at(null, estimate)
@@ -50,7 +51,7 @@ def hold_to_ranks(method: Method, arms: TwoArms, request: Request, results: Resu
     results.pvalue[rows] = np.fmax(results.pvalue[rows], bound)
     if not method.assumes_direction:  # Such a method's interval is no test.
         level = method.level
-        lower, upper = np.where(share == 1, ranks.interval(estimate, level), estimate)
+        lower, upper = ranks.interval(estimate, np.maximum(1 - (1 - level) / share, 0))
         # Whether an end passes the null is for the test itself to say.
         lower = np.where(less > (1 - level) / 2, np.minimum(lower, null), np.where(lower > null, lower, 1))
         upper = np.where(greater > (1 - level) / 2, np.maximum(upper, null), np.where(upper < null, upper, 0))
@@ -68,7 +69,7 @@ def cannot_order(arms: TwoArms) -> Bools:
         apart[row] = not ((shared >= arms.pooled.upper[row].min()) & np.isfinite(shared)).any()
     if apart.any():
         chosen = arms[apart]
-        apart[apart] = Ranks.of(chosen, npmle_rows(chosen.pooled)).excess == 0
+        apart[apart] = Ranks.of(chosen, pooled_fits(chosen)).excess == 0
     return apart
 
 
@@ -88,20 +89,23 @@ class Ranks:
     """Wilcoxon's. It allows for an arm that happens to show few events."""
     most_variance: Floats
     """The most that the arms' own placements leave plausible. The pooled variance counts only up to this."""
-    growth: Floats
-    """How fast the pooled variance rises with the precedence, where that asks a small arm for more events."""
+    jump: Floats
+    """The ranks' third moment over their variance: where few subjects stand out, how far the rank of one does."""
     sparser_shrinkage: Floats
     """`shrinkage`, or less where the smaller arm is the more censored."""
 
     @classmethod
-    def of(cls, arms: TwoArms, fits: Fits, floors: Floats | float = np.nan, horizons: Floats | float = np.nan) -> Self:
+    def of(
+        cls, arms: TwoArms, fits: PooledFits, floors: Floats | float = np.nan, horizons: Floats | float = np.nan
+    ) -> Self:
         """Values are tied beyond each data set's floor and horizon, where those are not NaN."""
         n_x, n_y = arms.x.n, arms.y.n
-        tops = np.where(np.arange(arms.n) < fits.bins[:, None], fits.right, np.nan)
-        limits = np.where(np.isnan(floors), -np.inf, floors), np.where(np.isnan(horizons), np.inf, horizons)
-        resolved = np.column_stack([np.count_nonzero(tops <= limit[..., None], axis=1) for limit in limits])
+        limits = (
+            np.where(np.isnan(limit), none, limit) + np.zeros(arms.batch_size)
+            for limit, none in ((floors, -np.inf), (horizons, np.inf))
+        )
         found = RankMoments(*np.empty((11, arms.batch_size)))
-        rank_moments(fits.first, fits.stop, fits.cdf, fits.bins, resolved, n_x, found)
+        rank_moments(fits, next(limits), next(limits), n_x, found)
 
         freedoms = np.maximum([[n_x - 1], [n_y - 1]], 1)
         squares, divisors = np.array([found.squares_x, found.squares_y]), freedoms * [[n_x], [n_y]]
@@ -120,7 +124,7 @@ class Ranks:
             third_cumulant=found.cubes_y / n_y**3 - found.cubes_x / n_x**3,
             pooled_variance=np.maximum(found.rank_variance, by_arm) * (1 / n_x + 1 / n_y),
             most_variance=most.sum(axis=0),
-            growth=skew / np.maximum(found.rank_variance, 1e-30) * (1 / n_y - 1 / n_x),
+            jump=skew / np.maximum(found.rank_variance, 1e-30),
             sparser_shrinkage=np.maximum(np.minimum(found.rank_variance, by_arm) / whole, _NPMLE_ERROR),
         )
 
@@ -145,27 +149,46 @@ class Ranks:
         """The same for another null. Censored ranks have no unshrunk estimate, so the method's own stands in."""
         gaps = np.array([estimate - margin, margin - estimate])
         excess, seen = self.shrinkage * gaps, self.sparser_shrinkage * gaps
-        # The variance as it would be at the margin, as in Farrington and Manning's test of two proportions.
-        added = np.maximum(self.growth * self.sparser_shrinkage * (margin - estimate), 0)
-        at_margin = ndtr(-standardised(seen, self._pooled_at(margin) + added))
+        at_margin = ndtr(-standardised(seen, self._variance_at(margin, estimate)))
         tails = [self._by_variance(excess, margin), self._at_any_spread(excess, margin), at_margin]
         return np.asarray(np.max(tails, axis=0))
 
-    def interval(self, estimate: Floats, level: float) -> tuple[Floats, Floats]:
-        """The margins that one variance or the other does not reject."""
+    def interval(self, estimate: Floats, level: Floats) -> tuple[Floats, Floats]:
+        """The margins that one variance or another does not reject."""
         z, t = ndtri((1 + level) / 2), stdtrit(self.freedom, (1 + level) / 2)
         own, most = (t * np.sqrt(self.own_variance), z * np.sqrt(self.most_variance)) / self.shrinkage
         lower, upper = wilson_interval(estimate, z**2 * 4 * self.pooled_variance / self.shrinkage**2)
         lower = np.minimum(estimate - own, np.maximum(lower, estimate - most))
         upper = np.maximum(estimate + own, np.minimum(upper, estimate + most))
-        return np.maximum(lower, 0), np.minimum(upper, 1)
+        ends = np.clip([lower, upper], 0, 1)
+        for _ in range(_STEPS_TO_AN_END):
+            reach = z * np.sqrt(self._variance_at(ends, estimate)) / self.sparser_shrinkage
+            ends = np.clip([np.minimum(lower, estimate - reach[0]), np.maximum(upper, estimate + reach[1])], 0, 1)
+        return ends[0], ends[1]
+
+    def variance_of_counts(self, margin: Floats | float, estimate: Floats) -> Floats:
+        """With as many events in each arm as are likeliest at the margin, as in Farrington and Manning's test.
+
+        For Poisson counts that each move the excess by a and by −b, that variance V solves
+        V² − V (P + (a − b) Δ) = a b Δ (Δ − D), where P is the pooled variance, D the excess, and Δ its null value.
+        """
+        due, short = self.sparser_shrinkage * (margin - PRECEDENCE.null), self.sparser_shrinkage * (margin - estimate)
+        a, b = -self.jump / self.arms.x.n, -self.jump / self.arms.y.n
+        half = (self._pooled_at(margin) + (a - b) * due) / 2
+        return np.asarray(half + np.sqrt(np.maximum(half**2 + a * b * due * short, 0)))
+
+    def _variance_at(self, margin: Floats | float, estimate: Floats) -> Floats:
+        """Arms of unequal spread are skewed each in its own way, which the pooled counts do not show."""
+        own = self.own_variance + 2 / 3 * self.third_cumulant / self.own_variance * self.shrinkage * (margin - estimate)
+        own *= (self.sparser_shrinkage / self.shrinkage) ** 2
+        return np.asarray(np.maximum(np.maximum(self.variance_of_counts(margin, estimate), own), 0))
 
     def _unskewed(self, excess: Floats) -> Floats:
         """The own variance, less what the excess itself adds to it, as extra events do (Johnson's correction)."""
         added = 2 / 3 * self.third_cumulant * excess * [[1], [-1]] / self.own_variance
         return np.asarray(self.own_variance - np.clip(added, 0, 2 / 3 * self.own_variance))
 
-    def _pooled_at(self, null: float) -> Floats:
+    def _pooled_at(self, null: Floats | float) -> Floats:
         return np.asarray(np.minimum(self.pooled_variance * 4 * null * (1 - null), self.most_variance))
 
     def _by_variance(self, excess: Floats, null: float) -> Floats:
@@ -187,8 +210,9 @@ def one_relabelling(arms: TwoArms) -> float:
 
 def _tails_of_values(arms: TwoArms) -> Floats:
     """Ranks cannot see that a small arm is in fact narrow, but values can: Welch's test, of the logs if they exist."""
-    values = np.nan_to_num(inner_points(arms.pooled))
-    positive = (values > 0).all(axis=1)
+    values = inner_points(arms.pooled)
+    values[np.isnan(values)] = 0
+    positive = values.min(axis=1) > 0
     values[positive] = np.log(values[positive])
     values /= np.maximum(np.abs(values).max(axis=1, keepdims=True), 1e-300)
     x, y = np.split(values, [arms.x.n], axis=1)

@@ -29,7 +29,7 @@ class DirichletProcesses(Model):
     """Past the end of an arm's follow-up its curves stay flat, and values count as tied."""
 
     name = "ef-dp"
-    revision = "2"
+    revision = "3"
     description = "a Dirichlet process on each arm"
     prior_class = DirichletPrior
     discrete = True
@@ -49,7 +49,7 @@ class DirichletProcesses(Model):
 
 def has_closed_form(pooled: Sample, mass: float | None) -> Bools:
     """For a data set, or for each row of a batch."""
-    return np.asarray((pooled.exact | (pooled.upper == np.inf)).all(axis=-1) & (not mass))
+    return np.asarray(pooled.exact_or_right_censored & (not mass))
 
 
 class _SeededChain(Chain):
@@ -88,7 +88,7 @@ class _BetaHazards(_SeededChain):
         values, times = np.sort(np.concatenate([arms.x.lower, arms.y.lower])), self._table[TIME]
         atoms = values[np.searchsorted(values, times - 2 * ROUNDING * np.abs(times) - 1e-322)]
         super().__init__(atoms, seed, draws, float(known_until(arms[None])[0]))
-        self._width = min(max(_BLOCK_VALUES // (atoms.size + 1) // WIDTH, 1), 32) * WIDTH
+        self._width = min(max(_BLOCK_VALUES // (atoms.size + 1) // WIDTH, 1), 16) * WIDTH
 
     def blocks(self) -> Iterator[tuple[Steps, Steps]]:
         rng = new_stream(self.seed)

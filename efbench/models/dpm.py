@@ -2,23 +2,28 @@
 
 from collections.abc import Mapping
 
-from efbench.arrays import Floats, Ints
+import numpy as np
+
+from efbench.arrays import Floats, Ints, Seeds
 from efbench.data.sample import Sample
-from efbench.kernels import dpm
+from efbench.kernels import dpm, dpm_cumulants
+from efbench.kernels.allocation import Keys, room_for, row_keys
+from efbench.kernels.dpm_cumulants import Aim, Arm, Batch
 from efbench.kernels.mixtures import Draws
-from efbench.kernels.random import new_stream
+from efbench.kernels.random import Stream, new_stream
 from efbench.kernels.records import Trace
-from efbench.models.chains import observations_of, run_chain, sampler_order
+from efbench.models.chains import doubled, new_draws, observations_of, run_chain, too_many_atoms_refused
 from efbench.models.contract import Length
 from efbench.models.laws import NormalMixtures
 from efbench.models.mixture import MixtureChain, MixtureModel
+from efbench.models.mixture_data import MixtureData
 from efbench.models.priors import MixturePrior
-from efbench.models.scale import Transform
+from efbench.models.scale import Scale, Transform
 
 
 class IndependentMixtures(MixtureModel):
     name = "ef-dpm"
-    revision = "2"
+    revision = "3"
     description = "a Dirichlet process mixture of normals on each arm"
     prior_class = MixturePrior
     warmup = 60
@@ -27,14 +32,8 @@ class IndependentMixtures(MixtureModel):
         self, pooled: Sample, prior: MixturePrior, transform: Transform, covariates: Mapping[str, Floats]
     ) -> None:
         super().__init__(pooled, prior, transform, covariates)
-        centre, spread = self.scale.centre, self.scale.spread
-        self.prior = prior = prior.completed(centre, spread)
-        assert prior.centre is not None
-        assert prior.scale
-        scale = (prior.scale[0], prior.scale[1] * spread**2)
-        self._standardised = dpm.DpmPrior(
-            (prior.centre - centre) / spread, prior.shape, prior.alpha, prior.kappa, scale
-        )
+        self.prior = prior.completed(self.scale.centre, self.scale.spread)
+        self._standardised = _standardised(prior, self.scale)
 
     def chain(self, seed: int, rows_x: Ints, rows_y: Ints, length: Length) -> MixtureChain:
         mixtures = []
@@ -47,8 +46,7 @@ class IndependentMixtures(MixtureModel):
         return MixtureChain(self, mixtures[0], mixtures[1], parameters)
 
     def _sample_arm(self, seed: int, stream: int, arm: Sample, length: Length) -> tuple[Draws, Trace]:
-        rng, rows = new_stream(seed, stream), observations_of(arm[sampler_order(arm)])
-        state = dpm.DpmState.new()
+        rng, rows, state = new_stream(seed, stream), observations_of(_sorted_keys(arm)), dpm.DpmState.new()
         dpm.start(rng, rows, self._standardised, state)
 
         def advance(draws: tuple[Draws, ...], trace: Trace, first: int, stop: int, thin: int) -> int:
@@ -56,3 +54,46 @@ class IndependentMixtures(MixtureModel):
 
         (draws,), trace = run_chain(advance, 1, dpm.TRACE, arm.n, length)
         return draws, trace
+
+
+def precedence_cumulants(
+    data: MixtureData, n_x: int, edges: Floats, prior: MixturePrior, seeds: Seeds, aim: Aim
+) -> Floats:
+    """A row of four for each data set, over the bins between its `edges`; NaN where the chains did not settle them."""
+    arms, own = (data.observations[:, :n_x], data.observations[:, n_x:]), _standardised(prior, data.scale)
+    centres, rates = (np.zeros((seeds.size, 1)) + part for part in (own.centre, own.scale[1]))
+    keys = _sorted_keys(arms[0]), _sorted_keys(arms[1])
+    batch = Batch(keys, edges.astype(np.float32), centres.ravel(), rates.ravel(), np.ascontiguousarray(seeds))
+    shared, room = _standardised(prior, Scale("none")), (room_for(arms[0].n), room_for(arms[1].n))
+    cumulants = np.full((seeds.size, 4), np.nan)
+    with too_many_atoms_refused():
+        dpm_cumulants.fill_cumulants(batch, shared, aim, room, Arm.new(), Arm.new(), cumulants)
+    return cumulants
+
+
+def predictive_mixtures(standardised: Sample, seeds: Seeds, length: Length) -> NormalMixtures:
+    """Each row's posterior mean under the default prior: one mixture, of the atoms of all its draws."""
+    keys, room, prior = (
+        _sorted_keys(standardised),
+        room_for(standardised.n),
+        _standardised(MixturePrior(), Scale("none")),
+    )
+    rng, state, draws, row = Stream.new(), dpm.DpmState.new(), new_draws(seeds.size * length.draws), 0
+    seeds, sweeps = np.ascontiguousarray(seeds), (length.draws, length.warmup, length.thin)
+    while (row := dpm.sample_rows(rng, keys, room, seeds, prior, state, draws, row, sweeps)) < seeds.size:
+        draws = doubled(draws)
+    pooled = draws._replace(starts=draws.starts[:: length.draws].copy(), weight=draws.weight / np.float32(length.draws))
+    return NormalMixtures(pooled, Scale("none"))
+
+
+def _sorted_keys(arm: Sample) -> Keys:
+    return np.sort(row_keys(arm.lower, arm.upper))
+
+
+def _standardised(prior: MixturePrior, scale: Scale) -> dpm.DpmPrior:
+    """For a batch's `scale`, what the user gave in the data's units becomes a column."""
+    default = prior.completed(0.0, 1.0)
+    assert default.scale
+    centre = 0.0 if prior.centre is None else (prior.centre - scale.centre) / scale.spread
+    shape, rate = default.scale[0], default.scale[1] * (scale.spread**2 if prior.scale else 1.0)
+    return dpm.DpmPrior(centre, prior.shape, prior.alpha, prior.kappa, (shape, rate))

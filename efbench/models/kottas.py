@@ -9,12 +9,13 @@ from efbench.arrays import Floats, Ints
 from efbench.data.sample import Sample
 from efbench.errors import InputError, unknown
 from efbench.kernels import kottas
+from efbench.kernels.allocation import row_keys
 from efbench.kernels.maxima import ProcessPrior
 from efbench.kernels.mixtures import Draws
 from efbench.kernels.random import new_stream
 from efbench.kernels.records import Trace
 from efbench.kernels.regression import Regression
-from efbench.models.chains import observations_of, run_chain, sampler_order
+from efbench.models.chains import observations_of, run_chain
 from efbench.models.contract import Length, Model
 from efbench.models.laws import NormalMixtures
 from efbench.models.mixture import MixtureChain, MixtureModel
@@ -26,7 +27,7 @@ class StochasticPrecedence(MixtureModel):
     """Covariates are centred, so the mixtures describe a subject at their pooled means."""
 
     name = "sp-dpm"
-    revision = "2"
+    revision = "3"
     description = "Kottas's Dirichlet process mixtures under stochastic precedence"
     constraint = "asks only that the precedence be at least ½"
     prior_class = KottasPrior
@@ -45,13 +46,12 @@ class StochasticPrecedence(MixtureModel):
         if self.covariates or prior.beta:
             self.prior = self.prior.model_copy(update={"beta": self._coefficient_priors(prior, reach)})
         self._standardised = self._standardise_prior()
+        self._keys = row_keys(self.observations.lower, self.observations.upper)
 
     def chain(self, seed: int, rows_x: Ints, rows_y: Ints, length: Length) -> MixtureChain:
-        order = [rows[sampler_order(self.observations[rows])] for rows in (rows_x, rows_y)]
-        x, y = (self.observations[rows] for rows in order)
-        data = kottas.Data(
-            (observations_of(x), observations_of(y)), self._regression(order), np.empty(x.n + y.n, np.int32)
-        )
+        order = [rows[np.argsort(self._keys[rows], kind="stable")] for rows in (rows_x, rows_y)]
+        x, y = (observations_of(self._keys[rows]) for rows in order)
+        data = kottas.Data((x, y), self._regression(order), np.empty(x.n + y.n, np.int32))
         rng, state = new_stream(seed), kottas.OrderedState.new()
         coefficients = np.empty((length.draws, len(self.covariates)))
         kottas.start(rng, data, self._standardised, state)
@@ -113,7 +113,7 @@ class StochasticPrecedence(MixtureModel):
 
 class StochasticOrder(StochasticPrecedence):
     name = "so-dpm"
-    revision = "2"
+    revision = "3"
     description = "Kottas's Dirichlet process mixtures under stochastic order"
     constraint = "keeps the distribution functions from crossing"
     orders_distributions = True

@@ -36,13 +36,16 @@ class NormalMixtures:
         return self.draws.starts.size - 1
 
     def cdf(self, points: Floats) -> Floats:
-        return np.minimum(self._evaluate(mixtures.CDF, points), 1, dtype=np.float64)
+        return self.standardised_cdf(self.scale.standardised(points))
+
+    def standardised_cdf(self, standardised: Floats) -> Floats:
+        return np.minimum(self._evaluate(mixtures.CDF, standardised), 1, dtype=np.float64)
 
     def survival(self, points: Floats) -> Floats:
-        return np.minimum(self._evaluate(mixtures.SURVIVAL, points), 1, dtype=np.float64)
+        return np.minimum(self._evaluate(mixtures.SURVIVAL, self.scale.standardised(points)), 1, dtype=np.float64)
 
     def density(self, points: Floats) -> Floats:
-        return self._evaluate(mixtures.DENSITY, points) * self.scale.slope(points)
+        return self._evaluate(mixtures.DENSITY, self.scale.standardised(points)) * self.scale.slope(points)
 
     def quantile(self, probabilities: Floats) -> Floats:
         out = np.empty((len(self), probabilities.size))
@@ -60,8 +63,8 @@ class NormalMixtures:
         mean[: self.draws.starts[-1]] += np.repeat(shifts, np.diff(self.draws.starts))
         return NormalMixtures(self.draws._replace(mean=mean), self.scale)
 
-    def _evaluate(self, curve: int, points: Floats) -> Singles:
-        rows = np.atleast_2d(np.clip(self.scale.standardised(points), -1e30, 1e30))
+    def _evaluate(self, curve: int, standardised: Floats) -> Singles:
+        rows = np.atleast_2d(np.clip(standardised, -1e30, 1e30))
         columns = rows.shape[1]
         padded = np.zeros((len(rows), -(-columns // WIDTH) * WIDTH), np.float32)
         padded[:, :columns] = rows

@@ -1,19 +1,21 @@
 """The scale on which a mixture is fitted: an increasing transform, then standardisation."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
+from scipy.special import ndtri
 
 from efbench.arrays import Floats
 from efbench.data.sample import Sample
 from efbench.errors import InputError
+from efbench.kernels.ends import fill_inner_points
+from efbench.kernels.scales import ORDER_STATISTICS, fill_mean_and_sd, fill_most_normal
 
 Transform = Literal["auto", "log", "none"]
 
 _NEARLY_AS_NORMAL = 0.85
 """The least share of `auto`'s correlation with normal scores at which a plainer scale will do."""
-_ANCHORS = np.array([0, 1, 4, 8, 12, 16, 20, 24, 28, 31, 32])
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,15 @@ class Scale:
     """`auto` is asinh((x − origin) / unit). Priors are stated after the transform and before standardisation."""
 
     transform: Transform
-    origin: float = 0
-    unit: float = 1
-    centre: float = 0
-    spread: float = 1
+    origin: Any = 0
+    unit: Any = 1
+    centre: Any = 0
+    spread: Any = 1
+    """Each is a number, or for a batch a column with one for each data set."""
+
+    def __getitem__(self, row: int) -> "Scale":
+        columns = self.origin, self.unit, self.centre, self.spread
+        return Scale(self.transform, *(column[row].item() for column in columns))
 
     def transformed(self, values: Floats) -> Floats:
         if self.transform == "log":
@@ -33,19 +40,22 @@ class Scale:
         return np.arcsinh((values - self.origin) / self.unit) if self.transform == "auto" else values
 
     def standardised(self, values: Floats) -> Floats:
-        return (self.transformed(values) - self.centre) / self.spread
+        return self.centred(self.transformed(values))
+
+    def centred(self, transformed: Floats) -> Floats:
+        return np.asarray((transformed - self.centre) / self.spread)
 
     def original(self, standardised: Floats) -> Floats:
         values = self.centre + self.spread * standardised
         with np.errstate(over="ignore"):
             if self.transform == "log":
-                return np.exp(values)
-            return self.origin + self.unit * np.sinh(values) if self.transform == "auto" else values
+                return np.asarray(np.exp(values))
+            return np.asarray(self.origin + self.unit * np.sinh(values) if self.transform == "auto" else values)
 
     def slope(self, values: Floats) -> Floats:
         """The derivative of `standardised`."""
         if self.transform == "log":
-            return 1 / (np.where(values > 0, values, np.inf) * self.spread)
+            return np.asarray(1 / (np.where(values > 0, values, np.inf) * self.spread))
         stretch = np.hypot(self.unit, values - self.origin) if self.transform == "auto" else np.ones_like(values)
         return np.asarray(1 / (stretch * self.spread))
 
@@ -58,36 +68,41 @@ def default_transform(pooled: Sample) -> Transform:
     """The plain one, unless it leaves a tail or an outlier that would set the priors' range and hide the rest."""
     if not np.ptp(typical_values(pooled)):
         return plain_transform(pooled)
-    plain, bent = (_normality(choose_scale(pooled, each), pooled) for each in (plain_transform(pooled), "auto"))
+    plain, bent = (_normality(pooled, each) for each in (plain_transform(pooled), "auto"))
     return plain_transform(pooled) if plain >= _NEARLY_AS_NORMAL * bent else "auto"
 
 
-def _normality(scale: Scale, pooled: Sample) -> float:
-    values = np.sort(typical_values(Sample(scale.standardised(pooled.lower), scale.standardised(pooled.upper))))
-    return float(np.corrcoef(*_against_normal_scores(values))[0, 1]) if np.ptp(values) else 1.0
+def _normality(pooled: Sample, transform: Transform) -> float:
+    ordered = standardise(pooled[None], transform)[2][0]
+    values = ordered[~np.isnan(ordered)]
+    if not values.size or not np.ptp(values):
+        return 1.0
+    points = np.quantile(values, np.linspace(0, 1, ORDER_STATISTICS))
+    return float(np.corrcoef(points, _normal_scores(values.size))[0, 1])
 
 
-def _against_normal_scores(ordered: Floats) -> tuple[Floats, Floats]:
-    """33 order statistics, from the first to the last, and their normal scores."""
-    from scipy.special import ndtri
-
-    ranks = np.linspace(0, ordered.size - 1, 33)
-    return np.interp(ranks, np.arange(ordered.size), ordered), ndtri((ranks + 0.625) / (ordered.size + 0.25))
+def _normal_scores(n: int) -> Floats:
+    """Those of evenly spaced order statistics, from the first to the last."""
+    return np.asarray(ndtri((np.linspace(0, n - 1, ORDER_STATISTICS) + 0.625) / (n + 0.25)))
 
 
-def choose_scale(pooled: Sample, transform: Transform) -> Scale:
-    scale = Scale(transform)
+def standardise(pooled: Sample, transform: Transform) -> tuple[Scale, Sample, Floats]:
+    """Each data set's scale, and on it the observations and their sorted inner points."""
     if transform == "log" and not is_positive(pooled):
         smallest = np.where(pooled.lower == -np.inf, pooled.upper, pooled.lower).min()
         raise InputError(
             f"the log transform needs positive values, but the data go down to {smallest:g}; use `none` or `auto`"
         )
+    origin, unit, centre, spread = np.ones((4, len(pooled.lower)))
+    scale = Scale(transform, origin[:, None], unit[:, None], centre[:, None], spread[:, None])
     if transform == "auto":
-        scale = Scale(transform, *_most_normal(np.sort(typical_values(pooled))))
-    values = typical_values(Sample(scale.transformed(pooled.lower), scale.transformed(pooled.upper)))
-    centre = float(values.mean())
-    reach = float(np.abs(values - centre).max())
-    return replace(scale, centre=centre, spread=reach * float(((values - centre) / reach).std()) if reach else 1.0)
+        ordered = np.sort(inner_points(pooled))
+        sizes, which = np.unique(np.count_nonzero(~np.isnan(ordered), axis=1), return_inverse=True)
+        fill_most_normal(ordered, np.array([_normal_scores(size) for size in sizes])[which], origin, unit)
+    transformed = pooled.mapped(scale.transformed)
+    ordered = np.sort(inner_points(transformed))
+    fill_mean_and_sd(ordered, centre, spread)
+    return scale, transformed.mapped(scale.centred), scale.centred(ordered)
 
 
 def is_positive(sample: Sample) -> bool:
@@ -97,9 +112,9 @@ def is_positive(sample: Sample) -> bool:
 
 def inner_points(sample: Sample) -> Floats:
     """Each row's value, midpoint or only finite end; NaN if it has none."""
-    with np.errstate(invalid="ignore"):
-        middle = sample.lower / 2 + sample.upper / 2
-    return np.where(middle == np.inf, sample.lower, np.where(middle == -np.inf, sample.upper, middle))
+    points = np.empty(sample.lower.shape)
+    fill_inner_points(sample.lower.ravel(), sample.upper.ravel(), points.ravel())
+    return points
 
 
 def typical_values(sample: Sample) -> Floats:
@@ -113,22 +128,3 @@ def fenced_range(ordered: Floats) -> Floats:
     first, third = ordered[ordered.size // 4], ordered[-1 - ordered.size // 4]
     reach = 3 * (third - first) or np.inf
     return np.clip(ordered[[0, -1]], first - reach, third + reach)
-
-
-def _most_normal(ordered: Floats) -> tuple[float, float]:
-    """The origin and unit under which 33 order statistics correlate best with their normal scores.
-
-    Candidates are order statistics and their distances, so the choice follows any change of the data's units.
-    """
-    reach = ordered[-1] - ordered[0]
-    if not reach:
-        return float(ordered[0]), 1.0
-    points, scores = _against_normal_scores((ordered - ordered[0]) / reach)
-    origins = points[_ANCHORS, None]
-    units = np.abs(origins - origins.T)
-    units[units < 1e-15] = 10  # in effect, no transform
-    bent = np.arcsinh(((points - origins)[:, None, :] / units[..., None]).astype(np.float32))
-    bent -= bent.mean(axis=-1, keepdims=True)
-    fit = np.einsum("ijk,k", bent, scores) / np.sqrt(np.einsum("ijk,ijk->ij", bent, bent))
-    row, column = np.unravel_index(fit.argmax(), fit.shape)
-    return float(ordered[0] + reach * origins[row, 0]), float(reach * units[row, column])

@@ -19,7 +19,7 @@ def visited(visits):
 
 
 def edges_of(x, y):
-    return visit_edges(TwoArms(x, y))
+    return visit_edges(TwoArms(x, y)[None]).get(0)
 
 
 @given(COUNTS)

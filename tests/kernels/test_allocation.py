@@ -3,9 +3,10 @@ import pytest
 from scipy import special, stats
 
 import efbench
-from efbench.kernels.allocation import Atoms, allocate, new_observations
+from efbench.kernels.allocation import Atoms, allocate, row_keys
 from efbench.kernels.random import new_stream
 from efbench.kernels.sticks import ROOM, TOLERANCE, break_sticks
+from efbench.models.chains import observations_of
 from tests.reference.monte_carlo import assert_mean
 
 RARE = 1e-4
@@ -16,7 +17,8 @@ def allocated(weight, mean, sd, lower, upper, start, n=100_003):
     mixture["size"] = len(weight)
     for name, values in (("weight", weight), ("mean", mean), ("sd", sd)):
         mixture[name][: len(weight)] = values
-    rows = new_observations(*(np.full(n, float(end)) for end in (lower, upper, start)))
+    rows = observations_of(row_keys(np.full(n, float(lower)), np.full(n, float(upper))))
+    rows.value[:n] = start
     allocate(new_stream(1), rows, mixture)
     return rows.label[:n].astype(int), rows.value[:n].astype(float), mixture
 
@@ -32,8 +34,19 @@ def test_labels_follow_the_exact_conditional(value):
     for count, chance in zip(counts, chances, strict=True):
         assert stats.binomtest(count, labels.size, chance).pvalue > RARE / weight.size
     np.testing.assert_array_equal(mixture["count"][: weight.size], counts)
-    np.testing.assert_allclose(mixture["sum"][: weight.size], counts * (values[0] - mean), rtol=1e-5)
+    np.testing.assert_allclose(mixture["sum"][: weight.size], counts * (values[0] - np.float32(mean)), rtol=1e-5)
     np.testing.assert_allclose(mixture["squares"][: weight.size], counts * (values[0] - mean) ** 2, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("lower", "upper"), [(0.3, np.inf), (3.5, np.inf), (-np.inf, -2), (-np.inf, np.inf)])
+def test_an_open_ended_row_is_labelled_by_the_chance_of_its_limit(lower, upper):
+    weight, mean, sd = np.array([[0.001, 0.6, 0.0015, 0.3975], [4, 0, -3, 0.5], [0.5, 1, 1, 0.8]])
+    labels, _, mixture = allocated(weight, mean, sd, lower, upper, np.clip(0, lower, upper))
+    chances = weight * (stats.norm.sf(lower, mean, sd) - stats.norm.sf(upper, mean, sd))
+    counts = np.bincount(labels, minlength=weight.size)
+    for count, chance in zip(counts, chances / chances.sum(), strict=True):
+        assert stats.binomtest(count, labels.size, chance).pvalue > RARE / weight.size
+    np.testing.assert_array_equal(mixture["count"][: weight.size], counts)
 
 
 @pytest.mark.parametrize(

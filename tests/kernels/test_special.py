@@ -4,7 +4,16 @@ import pytest
 from scipy import special, stats
 
 from efbench.kernels import special as vector
-from efbench.kernels.random import new_stream, normal_tail, normals, shapes_to_gammas, uniforms
+from efbench.kernels.random import (
+    exponential,
+    gamma,
+    new_stream,
+    normal,
+    normal_tail,
+    normals,
+    shapes_to_gammas,
+    uniforms,
+)
 from efbench.kernels.simd import WIDTH, load, store
 from tests.reference.monte_carlo import assert_mean
 
@@ -56,6 +65,20 @@ def test_gammas_against_scipy(shape):
     values = np.full(200_000, shape, np.float32)
     shapes_to_gammas(new_stream(2), values, values.size)
     assert stats.kstest(values.astype(float), stats.gamma(shape).cdf).pvalue > RARE
+
+
+@numba.njit
+def _draw_singly(rng, shape, out):
+    for i in range(out.shape[1]):
+        out[0, i], out[1, i], out[2, i] = gamma(rng, shape), normal(rng), exponential(rng)
+
+
+@pytest.mark.parametrize("shape", [0.2, 0.99, 1, 2.5, 40, 1e6])
+def test_single_variates_against_scipy(shape):
+    drawn = np.empty((3, 200_000))
+    _draw_singly(new_stream(2), float(shape), drawn)
+    for values, law in zip(drawn, [stats.gamma(shape), stats.norm, stats.expon], strict=True):
+        assert stats.kstest(values, law.cdf).pvalue > RARE
 
 
 @pytest.mark.parametrize(("lower", "mean"), [(12, 12.082214), (45, 45.022200)])

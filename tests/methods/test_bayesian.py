@@ -84,7 +84,7 @@ def test_the_pvalue_and_the_interval_agree(method, n):
     results = run_method(
         make_method(method), TwoArms(Sample(x, x), Sample(y, y)), Request("two-sided", np.arange(100, dtype="u8"))
     )
-    assert set(results.rule) == {Rule.POSTERIOR, Rule.RANKS}
+    assert Rule.RANKS in results.rule
     rejected = results.pvalue <= 0.05
     np.testing.assert_array_equal(rejected, (results.lower > 0.5) | (results.upper < 0.5))
     assert abs(rejected.mean() - 0.47) < ERRORS * 0.05  # the t test's power

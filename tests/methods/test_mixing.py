@@ -14,15 +14,16 @@ def run_on_chain(monkeypatch, correlation, seed):
     """The draws that the check settles on, and the thinnings that it tried."""
     rng, tried = np.random.default_rng(seed), []
 
-    def precedences(self, draws, thin=1):
-        tried.append(thin)
-        rho, noise = correlation**thin, rng.normal(size=draws)
+    def precedences(self, draws):
+        tried.append(self.thin)
+        rho, noise = correlation**self.thin, rng.normal(size=draws)
         noise[1:] *= np.sqrt(1 - rho**2)
         return 0.5 + 0.05 * lfilter([1], [1, -rho], noise)
 
     monkeypatch.setattr(Fit, "precedences", precedences)
     fit = Fit(SimpleNamespace(pooled=SimpleNamespace(n=100)), np.arange(50), np.arange(50), None, seed)
-    return fit.well_mixed(fit.precedences(400)), tried
+    mixed = fit.well_mixed(fit.precedences(400))
+    return mixed and mixed[1], tried
 
 
 def test_a_quick_chain_is_left_alone(monkeypatch):
@@ -41,6 +42,6 @@ def test_a_stuck_chain_is_given_up(monkeypatch):
 
 @pytest.mark.parametrize("method", ["ef-dpm", "sp-dpm"])
 def test_an_unresolved_test_claims_nothing(method, monkeypatch):
-    monkeypatch.setattr(Fit, "precedences", lambda self, draws, thin=1: np.linspace(0.6, 0.9, draws))
+    monkeypatch.setattr(Fit, "precedences", lambda self, draws: np.linspace(0.6, 0.9, draws))
     result = compare(np.arange(30), np.arange(30) + 20, method)
     assert (result.status, result.pvalue, result.estimate) == ("unresolved", 1, None)

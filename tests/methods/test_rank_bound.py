@@ -7,7 +7,7 @@ from scipy import stats
 from efbench import Sample, compare
 from efbench.data.arms import TwoArms
 from efbench.methods.rank_bound import Ranks
-from efbench.models.npmle import npmle_rows
+from efbench.models.npmle import npmle_rows, pooled_fits
 from tests.methods.test_bayesian import KINDS, METHODS, QUICK, observe
 from tests.reference.monte_carlo import ERRORS
 from tests.study.studies import run
@@ -17,7 +17,7 @@ WITH_MARGIN = ["ef-dp", "ef-dpm", "km-precedence"]
 
 def ranks_of(x, y, floor=np.nan, horizon=np.nan):
     arms = TwoArms(x, y)[None]
-    return Ranks.of(arms, npmle_rows(arms.pooled), np.array([floor]), np.array([horizon]))
+    return Ranks.of(arms, pooled_fits(arms), np.array([floor]), np.array([horizon]))
 
 
 @given(seed=st.integers(0, 999), digits=st.sampled_from([0, 9]))
@@ -111,20 +111,41 @@ def test_a_margin_is_tested_at_its_level_and_with_the_normal_power(method, tmp_p
     assert abs(own.rejection_rate[False] - power) < ERRORS * np.sqrt(power * (1 - power) / reps)
 
 
-def test_a_small_arm_without_events_does_not_refute_a_margin(tmp_path):
+@pytest.mark.parametrize(
+    ("n", "ratio", "margin", "follow_up"),
+    [
+        ("{x: 25, y: 200}", 0.3, 0.54771, "60"),
+        (40, 0.2, 0.55487, "{family: uniform, low: 0, high: 6}"),
+        (12, 0.2, 0.55487, "60"),
+    ],
+)
+def test_a_lack_of_events_does_not_refute_a_margin(n, ratio, margin, follow_up, tmp_path):
     study = f"""
     reps: 1000
-    margin: 0.54771
+    margin: {margin}
     horizon: 3
     alternative: greater
     scenarios:
-      - n: {{x: 25, y: 200}}
+      - n: {n}
         x: {{family: exponential, rate: 0.05}}
-        y: {{hazard_ratio: 0.3}}
-        censoring: {{x: {{type: right, at: {{family: uniform, low: 0, high: 6}}}}, y: {{type: right, at: 60}}}}
+        y: {{hazard_ratio: {ratio}}}
+        censoring: {{x: {{type: right, at: {{family: uniform, low: 0, high: 6}}}}, y: {{type: right, at: {follow_up}}}}}
     methods: {WITH_MARGIN}
     """
-    assert run(tmp_path, study).summary.query("is_null").rejection_rate.max() <= 0.075
+    summary = run(tmp_path, study).summary
+    assert summary.is_null.all()
+    assert summary.rejection_rate.max() <= 0.075
+
+
+@pytest.mark.parametrize(("events", "margin"), [((1, 1), 0.505), ((0, 6), 0.503), ((9, 2), 0.49), ((5, 0), 0.501)])
+def test_the_variance_at_a_margin_is_farrington_and_mannings_for_rare_events(events, margin):
+    n = np.array([600, 1500])
+    x, y = ((np.arange(size) >= count).astype(float) for size, count in zip(n, events, strict=True))
+    rates = np.linspace(1e-9, 0.05, 200_001) + np.maximum([[2 * margin - 1], [1 - 2 * margin]], 0)
+    likeliest = rates[:, stats.binom.logpmf(np.c_[list(events)], n[:, None], rates).sum(axis=0).argmax()]
+    ranks = ranks_of(Sample(x, x), Sample(y, y))
+    expected = (likeliest * (1 - likeliest) / n).sum() / 4
+    assert ranks.variance_of_counts(margin, 0.5 + ranks.excess)[0] == pytest.approx(expected, rel=0.03)
 
 
 @pytest.mark.parametrize("method", WITH_MARGIN)

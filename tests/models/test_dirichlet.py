@@ -58,9 +58,11 @@ def test_right_censored_curves_centre_on_kaplan_meier_and_moments_match_draws():
     assert np.isin(post.quantile(0.2)[0], x.lower).all()
     exact, draws = efbench.compare(x, y, "ef-dp", horizon=1.2, rng=1), post.precedence(horizon=1.2)
     assert_mean(draws, exact.estimate)
-    keys, out = sorted_keys(TwoArms(x, y)[None], np.array([1.2])), Moments(*np.empty((3, 1)))
+    keys, out = sorted_keys(TwoArms(x, y)[None], np.array([1.2])), Moments(np.empty((1, 4)), np.empty(1))
     moments(keys, x.n, empty_table(keys), out)
-    assert_mean((draws - exact.estimate) ** 2, out.variance[0])
+    _, variance, third, fourth = out.cumulants[0]
+    for power, moment in enumerate([variance, third, fourth + 3 * variance**2], 2):
+        assert_mean((draws - exact.estimate) ** power, moment)
 
 
 def test_the_statistic_has_unit_variance_under_a_null_with_unequal_censoring():

@@ -88,12 +88,12 @@ def test_ranks_are_uniform(case, replicates):
 @pytest.mark.parametrize(
     ("case", "module", "right", "wrong"),
     [
-        ("ef-dpm", "dpm", "prior.alpha[0] + occupied", "prior.alpha[0] + occupied - 1"),
-        ("ef-dpm", "dpm", "sd / root,", "sd / (root * root),"),
+        ("ef-dpm", "sticks", "shape += occupied -", "shape += occupied + 1 -"),
+        ("ef-dpm", "dpm", "mixture.sd[k] / root", "mixture.sd[k] / root**2"),
         ("ef-dpm-censored", "allocation", "mean + sd * z", "mean + sd * z * 0.5"),
         ("sp-dpm", "maxima", "own.alpha * below", "own.alpha"),
         ("so-dpm", "kottas", "< proposed - current - gain", "< current - proposed"),
-        ("sp-dpm-censored-regression", "regression", "+= lane(normals(rng), 0)", "+= lane(normals(rng), 0) / 2"),
+        ("sp-dpm-censored-regression", "regression", "+= normal(rng)", "+= normal(rng) / 2"),
     ],
 )
 def test_a_broken_update_is_caught(case, module, right, wrong, tmp_path):

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import optimize
+from scipy.special import expit, logit
 
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.generate.effects import Effect
@@ -9,6 +10,7 @@ from tests.generate.laws import law
 
 TIMES = ("exponential", "weibull", "gamma", "lognormal", "piecewise-exponential", "bimodal times")
 OTHERS = ("normal", "t", "uniform", "bimodal", "binomial", "bernoulli", "zero-inflated")
+ALTERNATIVES = ("two-sided", "less", "greater")
 
 
 def between(rng, low, high):
@@ -132,3 +134,24 @@ def spread_design(number):
     centre = pick(rng, [0, round(8 * scale, 2)])
     x, y = (symmetric(kind, centre, width, shape) for width in (1, scale))
     return {"name": f"spread-{number}", "n": sizes(rng), "x": x, "y": y}
+
+
+def margin_design(number):
+    """A study of one scenario in which the arms differ, and the precedence is just at the margin."""
+    rng = np.random.default_rng([13, number])
+    written = family(rng, pick(rng, TIMES if rng.random() < 0.6 else OTHERS))
+    x, horizon = law(**written), None
+    scenario = {"name": f"margin-{number}", "n": sizes(rng), "x": written}
+    if x.is_time:
+        effect = {"hazard_ratio": between(rng, 0.15, 6)}
+        # Often early, so that few events are seen.
+        horizon = float(f"{x.quantile(np.array([between(rng, 0.03, 0.9)]))[0]:.4g}")
+        ends = [{"family": "uniform", "low": 0, "high": horizon * between(rng, 1.5, 10)} for _ in "xy"]
+        scenario["censoring"] = {arm: {"type": "right", "at": end} for arm, end in zip("xy", ends, strict=True)}
+    elif written["family"] == "binomial":
+        effect = written | {"p": round(float(expit(logit(written["p"]) + rng.uniform(-2, 2))), 4)}
+    else:
+        effect = {"scale": between(rng, 1 / 3, 3), "shift": 0 if x.has_atoms else round(rng.uniform(-2, 2), 2)}
+    y = law(**effect) if "family" in effect else Effect(**effect).applied_to(x)
+    hypothesis = {"margin": PRECEDENCE.up_to(horizon).value(x, y), "alternative": pick(rng, ALTERNATIVES)}
+    return scenario | {"y": effect}, hypothesis | ({"horizon": horizon} if horizon else {})

@@ -46,19 +46,22 @@ def applies(name, scenario):
     return method.can_take(design_of(scenario).kinds) and not (method.tests_distribution and "y" in scenario)
 
 
-def sizes(name, scenarios, folder, alternative="two-sided", symmetric=False, **options):
+def sizes(name, scenarios, folder, alternative="two-sided", symmetric=False, stated=None, **options):
     """A row for each cell of these null scenarios, at the stage where it `passed`, or the last.
 
     With `symmetric`, arms that differ are symmetric about one centre, and the method must hold its size there too.
+    `stated` holds the study's margin and horizon.
     """
     rows, waiting = [], [scenario for scenario in scenarios if symmetric or applies(name, scenario)]
     for reps, most in STAGES.items():
         if waiting:
             methods = [{"method": name, **options}]
             study = {"reps": reps, "alternative": alternative, "scenarios": waiting, "methods": methods}
-            summary = run(study, folder)
+            summary = run(study | (stated or {}), folder)
             assert summary.is_null.all(), summary[~summary.is_null]
-            summary["passed"] = (summary.rejection_rate <= most) & (summary.failed == 0)
+            # km-precedence refuses a data set whose follow-up ends before a stated horizon. Its rate is of the others.
+            may_refuse = name == "km-precedence" and "horizon" in (stated or {})
+            summary["passed"] = (summary.rejection_rate <= most) & ((summary.failed == 0) | may_refuse)
             rows.append(summary)
             doubtful = set(summary.scenario[~summary.passed])
             waiting = [scenario for scenario in waiting if scenario["name"] in doubtful]

@@ -1,13 +1,14 @@
 """A search for trouble: the sizes of the tests, over null designs drawn at random."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from efbench.methods.contract import Request, Results
 from efbench.methods.horizons import stated
 from efbench.methods.rank_bound import hold_to_ranks
 from efbench.methods.registry import make_method
-from tests.validation.designs import null_design, spread_design
+from tests.validation.designs import margin_design, null_design, spread_design
 from tests.validation.kept import run
 from tests.validation.sizes import applies, assert_all_pass, design_of, sizes
 
@@ -24,6 +25,13 @@ def designs(alternative):
 @pytest.mark.parametrize("name", ["km-precedence", "ef-dp", "ef-dpm"])
 def test_every_design(name, alternative):
     assert_all_pass(sizes(name, designs(alternative), f"search-{name}-{alternative}", alternative))
+
+
+@pytest.mark.parametrize("name", ["km-precedence", "ef-dp", "ef-dpm"])
+def test_every_margin(name):
+    drawn = [margin_design(number) for number in range(200)]
+    found = [sizes(name, [own], f"margins-{name}/{own['name']}", stated=hypothesis) for own, hypothesis in drawn]
+    assert_all_pass(pd.concat(found, ignore_index=True))
 
 
 @each_side

@@ -1,18 +1,28 @@
 """Shang and Reilly's extended Ferguson tests: reject when the credible interval for the precedence excludes ½."""
 
 import numpy as np
+from scipy.special import ndtri
 
 from efbench.arrays import Bools, Floats, Ints
 from efbench.data.arms import TwoArms
+from efbench.data.resolution import Resolutions
 from efbench.data.risk import empty_table, known_until, sorted_keys
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.kernels.dirichlet import Moments, moments
+from efbench.kernels.dpm_cumulants import EDGES, Aim
+from efbench.methods.bayesian.curves import Curves
 from efbench.methods.bayesian.fit import smallest_sd
-from efbench.methods.bayesian.posterior_test import BayesianTest
-from efbench.methods.contract import Request, Results, Status
+from efbench.methods.bayesian.posterior_test import BayesianTest, is_near
+from efbench.methods.contract import Request, Results, Status, pvalue_from_tails
 from efbench.methods.rank_bound import MODEL_SHARE
 from efbench.models.dirichlet import has_closed_form
-from efbench.models.priors import DirichletPrior
+from efbench.models.dpm import precedence_cumulants
+from efbench.models.mixture_data import MixtureData
+from efbench.models.priors import DirichletPrior, MixturePrior
+from efbench.models.scale import Transform
+
+SMALLEST_SHARE = 1e-3
+"""A curve gives no p-value below this share of the level, for its far tail is a guess."""
 
 
 class FergusonTest(BayesianTest):
@@ -25,22 +35,64 @@ class FergusonTest(BayesianTest):
         """A discrete posterior is too narrow in small samples, where a smooth one has its prior to steady it."""
         return np.full(arms.batch_size, 1 if self.model.discrete else MODEL_SHARE)
 
+    def wants_cumulants(self, request: Request) -> bool:
+        return not (self.draws or self.permutes or request.alone)
+
+    def test_by_cumulants(
+        self, cumulants: Floats, rows: Bools, arms: TwoArms, request: Request, results: Results
+    ) -> Bools:
+        """Fill in the results of those `rows` for which a curve will do, and return the others."""
+        curves, null = Curves.of(cumulants), PRECEDENCE.under_null(request.margin)
+        below, above, lower, upper = curves.tails(null, self.level)
+        pvalue = np.maximum(pvalue_from_tails(below, above, request.alternative), SMALLEST_SHARE * request.alpha)
+        close = curves.close(min(arms.x.n, arms.y.n), _critical(request))
+        done = rows & curves.fair & (close | ~is_near(pvalue, request.alpha))
+        results.estimate[done], results.statistic[done] = curves.mean[done], ((curves.mean - null) / curves.sd)[done]
+        results.pvalue[done] = pvalue[done]
+        results.lower[done], results.upper[done] = np.clip([lower[done], upper[done]], 0, 1)
+        return rows & ~done
+
+
+class MixtureTest(FergusonTest):
+    """The extended Ferguson test with {model}."""
+
+    prior: MixturePrior
+    transform: Transform
+
+    def test_rows(self, rows: Bools, arms: TwoArms, limits: Resolutions, request: Request, results: Results) -> None:
+        if self.wants_cumulants(request):
+            data = MixtureData.of(arms.pooled, self.transform)
+            edges = data.bin_edges(limits.floor, limits.horizon, limits.edges, EDGES)
+            aim = Aim(PRECEDENCE.under_null(request.margin), _critical(request))
+            cumulants = precedence_cumulants(data, arms.x.n, edges, self.prior, request.seeds, aim)
+            rows = self.test_by_cumulants(cumulants, rows, arms, request, results)
+        super().test_rows(rows, arms, limits, request, results)
+
 
 class DirichletTest(FergusonTest):
     """The extended Ferguson test with {model}."""
 
     prior: DirichletPrior
 
-    def evaluate(self, arms: TwoArms, request: Request) -> Results:
-        results = super().evaluate(arms, request)
-        rows = np.flatnonzero(self._closed_form(arms) & (results.status == Status.OK))
-        if rows.size:
-            results.estimate[rows], results.statistic[rows] = self._exact_moments(arms[rows], request)
-        return results
+    def test_rows(self, rows: Bools, arms: TwoArms, limits: Resolutions, request: Request, results: Results) -> None:
+        exact = rows & self._closed_form(arms)
+        found = _exact_moments(arms, limits.horizon)
+        left = (
+            self.test_by_cumulants(found.cumulants, exact, arms, request, results)
+            if self.wants_cumulants(request)
+            else exact
+        )
+        super().test_rows(left | (rows & ~exact), arms, limits, request, results)
+        exact &= results.status == Status.OK
+        results.estimate[exact], results.statistic[exact] = (
+            found.cumulants[exact, 0],
+            _statistics(arms, found, request)[exact],
+        )
 
     def statistics(self, arms: TwoArms, orders: Ints, request: Request) -> Floats:
         if self._closed_form(arms):
-            return self._exact_moments(arms.relabelled(orders), request)[1]
+            relabelled = arms.relabelled(orders)
+            return _statistics(relabelled, _exact_moments(relabelled, self.limits(relabelled)[1]), request)
         return super().statistics(arms, orders, request)
 
     def limits(self, arms: TwoArms) -> tuple[Floats, Floats]:
@@ -55,16 +107,24 @@ class DirichletTest(FergusonTest):
         mass = self.prior.mass
         return has_closed_form(arms.x, mass) & has_closed_form(arms.y, mass) & isinstance(self.floor, str)
 
-    def _exact_moments(self, arms: TwoArms, request: Request) -> tuple[Floats, Floats]:
-        """The posterior mean of the precedence, and its distance from the null in standard deviations."""
-        keys = sorted_keys(arms, self.limits(arms)[1])
-        found = Moments(*np.empty((3, len(keys))))
-        moments(keys, arms.x.n, empty_table(keys), found)
-        # A censored arm with few events has almost no posterior variance, which would skew a permutation null.
-        sd = np.sqrt(np.where(_right_censored(arms), found.null_variance, found.variance))
-        distance = found.mean if request.margin is None else found.mean + PRECEDENCE.null - request.margin
-        return PRECEDENCE.null + found.mean, distance / np.maximum(sd, smallest_sd(arms.x.n, arms.y.n))
+
+def _critical(request: Request) -> float:
+    return float(-ndtri(request.alpha / 2 if request.alternative == "two-sided" else request.alpha))
 
 
-def _right_censored(arms: TwoArms) -> Bools:
-    return np.asarray((arms.x.upper == np.inf).any(axis=1) | (arms.y.upper == np.inf).any(axis=1))
+def _exact_moments(arms: TwoArms, horizons: Floats) -> Moments:
+    """Of the precedence."""
+    keys = sorted_keys(arms, horizons)
+    found = Moments(np.empty((len(keys), 4)), np.empty(len(keys)))
+    moments(keys, arms.x.n, empty_table(keys), found)
+    found.cumulants[:, 0] += PRECEDENCE.null
+    return found
+
+
+def _statistics(arms: TwoArms, found: Moments, request: Request) -> Floats:
+    """The posterior mean's distance from the null, in standard deviations."""
+    # A censored arm with few events has almost no posterior variance, which would skew a permutation null.
+    censored = (arms.x.upper == np.inf).any(axis=1) | (arms.y.upper == np.inf).any(axis=1)
+    variance = np.maximum(np.where(censored, found.null_variance, found.cumulants[:, 1]), 0)
+    distance = found.cumulants[:, 0] - PRECEDENCE.under_null(request.margin)
+    return np.asarray(distance / np.maximum(np.sqrt(variance), smallest_sd(arms.x.n, arms.y.n)))

@@ -14,6 +14,7 @@ DRAWS_PER_EFFECTIVE = 8
 ENOUGH_EFFECTIVE = 1000
 MOST_THINNING = 100
 MOST_ROW_SWEEPS = 2e9
+_MOST_DRAWS = 200_000
 _BINS = 32
 """A mixture's restricted precedence is summed over so many."""
 
@@ -27,26 +28,33 @@ class Fit:
     seed: int
     reversed: bool = False
     """The model takes Y for its first arm."""
+    thin: int = 1
 
     def turned(self) -> "Fit":
         return replace(self, reversed=not self.reversed)
 
-    def precedences(self, draws: int, thin: int = 1) -> Floats:
+    def precedences(self, draws: int) -> Floats:
         first, second = (self.rows_y, self.rows_x) if self.reversed else (self.rows_x, self.rows_y)
-        chain = self.model.chain(self.seed, first, second, Length(draws, self.model.warmup * thin, thin))
+        chain = self.model.chain(self.seed, first, second, Length(draws, self.model.warmup * self.thin, self.thin))
         precedences = chain.precedence(self.resolution, _BINS)
         return 1 - precedences if self.reversed else precedences
 
-    def well_mixed(self, draws: Floats) -> Floats | None:
+    def well_mixed(self, draws: Floats) -> "tuple[Fit, Floats] | None":
         """These draws if they have mixed, or as many from a chain that is long enough; None if no affordable one is."""
-        wanted, thin = min(draws.size / DRAWS_PER_EFFECTIVE, ENOUGH_EFFECTIVE), 1
+        fit, wanted = self, min(draws.size / DRAWS_PER_EFFECTIVE, ENOUGH_EFFECTIVE)
         most = min(MOST_THINNING, int(MOST_ROW_SWEEPS / (draws.size * self.model.pooled.n)))
         while (effective := self._effective(draws, wanted)) < wanted:
-            if thin >= most:
+            if fit.thin >= most:
                 return None
-            thin = min(ceil(1.5 * thin * wanted / effective), most)
-            draws = self.precedences(draws.size, thin)
-        return draws
+            fit = replace(fit, thin=min(ceil(1.5 * fit.thin * wanted / effective), most))
+            draws = fit.precedences(draws.size)
+        return fit, draws
+
+    def enough_of(self, draws: Floats, effective: float) -> Floats:
+        """These draws of a chain that has mixed, or a longer run of it with so many effective ones, if affordable."""
+        share = min(self._effective(draws, draws.size / 4) / draws.size, 1)
+        count = int(min(effective / share, MOST_ROW_SWEEPS / (self.thin * self.model.pooled.n), _MOST_DRAWS))
+        return self.precedences(count) if count > draws.size else draws
 
     def studentised(self, draws: Floats, null: float) -> float:
         return float((draws.mean() - null) / max(draws.std(), self._least_sd))

@@ -16,7 +16,7 @@ from efbench.methods.bayesian.fit import Fit
 from efbench.methods.bayesian.posterior_test import BayesianTest
 from efbench.methods.contract import Alternative
 from efbench.methods.rank_bound import MODEL_SHARE, Ranks
-from efbench.models.npmle import npmle_rows
+from efbench.models.npmle import pooled_fits
 
 
 class ConstrainedTest(BayesianTest):
@@ -47,5 +47,5 @@ class ConstrainedTest(BayesianTest):
 def _favoured(fit: Fit) -> list[Fit]:
     """One order, or both where the ranks are even."""
     arms = TwoArms(fit.model.pooled[fit.rows_x], fit.model.pooled[fit.rows_y])[None]
-    excess = Ranks.of(arms, npmle_rows(arms.pooled), fit.resolution.floor, fit.resolution.horizon).excess[0]
+    excess = Ranks.of(arms, pooled_fits(arms), fit.resolution.floor, fit.resolution.horizon).excess[0]
     return [fit] * int(excess >= 0) + [fit.turned()] * int(excess <= 0)

@@ -5,11 +5,12 @@ from typing import Any, cast
 
 from pydantic import Field, create_model
 
-from efbench.methods.bayesian.ferguson import DirichletTest, FergusonTest
+from efbench.methods.bayesian.ferguson import DirichletTest, FergusonTest, MixtureTest
 from efbench.methods.bayesian.kottas import ConstrainedTest
 from efbench.methods.bayesian.posterior_test import BayesianTest
 from efbench.models.contract import MODELS, Model
 from efbench.models.dirichlet import DirichletProcesses
+from efbench.models.dpm import IndependentMixtures
 from efbench.models.scale import Transform
 
 
@@ -36,6 +37,8 @@ def _test_class(model: type[Model]) -> type[BayesianTest]:
         kind = ConstrainedTest
     elif issubclass(model, DirichletProcesses):
         kind = DirichletTest
+    elif model is IndependentMixtures:
+        kind = MixtureTest
     options: dict[str, Any] = {"prior": (model.prior_class, Field(default_factory=model.prior_class))}
     if not model.discrete:
         options["transform"] = Transform, Field(default="auto", description="The scale on which the model is fitted.")

@@ -5,9 +5,9 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from efbench.arrays import Floats, Ints
+from efbench.arrays import Bools, Floats, Ints
 from efbench.data.arms import TwoArms
-from efbench.data.resolution import Resolution, default_floors, informative_rows, visit_edges
+from efbench.data.resolution import Resolution, Resolutions, all_tied, default_floors, visit_edges
 from efbench.data.sample import Sample
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.methods.asymptotic import mark_uninformative
@@ -18,6 +18,10 @@ from efbench.methods.rank_bound import cannot_order
 from efbench.models.contract import Model
 from efbench.models.priors import Prior
 
+EFFECTIVE_BEYOND = 125
+"""A counted p-value near the level rests on so many effective draws in its tail."""
+NEAR = 4
+"""A p-value is near the level within this factor."""
 _ROW_DRAWS = 3e7
 
 
@@ -42,23 +46,34 @@ class BayesianTest(Method):
     def evaluate(self, arms: TwoArms, request: Request) -> Results:
         floors, horizons = self.limits(arms)
         results = Results.of(arms.batch_size, rule=Rule.POSTERIOR, floor=stated(floors), horizon=stated(horizons))
-        mark_uninformative(results, (informative_rows(arms.pooled, floors, horizons) == 0) | cannot_order(arms))
+        mark_uninformative(results, all_tied(arms.pooled, floors, horizons) | cannot_order(arms))
+        visits, informative = visit_edges(arms), results.status == Status.OK
+        for row, edges in visits.items():
+            if informative[row]:
+                results.edges[row] = Resolution(floors[row], horizons[row]).bounded(edges)
+        self.test_rows(informative, arms, Resolutions(floors, horizons, visits), request, results)
+        return results
+
+    def test_rows(self, rows: Bools, arms: TwoArms, limits: Resolutions, request: Request, results: Results) -> None:
+        """Fill in their results, by counting a chain's draws."""
         rows_x, rows_y = np.split(np.arange(arms.n), [arms.x.n])
-        for row in np.flatnonzero(results.status == Status.OK).tolist():
-            resolution = Resolution(floors[row], horizons[row], visit_edges(arms[row]))
+        for row in np.flatnonzero(rows).tolist():
+            resolution = Resolution(limits.floor[row], limits.horizon[row], limits.edges.get(row))
             fit = Fit(self._set_up(arms.pooled[row]), rows_x, rows_y, resolution, request.seeds[row])
             self._test(fit, request, results, row)
-            if resolution.edges is not None:
-                results.edges[row] = resolution.bounded(resolution.edges)
-        return results
 
     def _test(self, fit: Fit, request: Request, results: Results, row: int) -> None:
         null = PRECEDENCE.under_null(request.margin)
         count = max(self._draws(fit.model.pooled.n, request.alpha), self.permutation_draws if self.permutes else 0)
         fit, plain = self.first_fit(fit, count, request.alternative)
-        if (draws := fit.well_mixed(plain)) is None:
+        if (mixed := fit.well_mixed(plain)) is None:
             results.status[row], results.statistic[row], results.pvalue[row] = Status.UNRESOLVED, 0, 1
             return
+        fit, draws = mixed
+        if not (self.draws or self.permutes) and is_near(
+            _tail_probability(draws, null, request.alternative), request.alpha
+        ):
+            draws = fit.enough_of(draws, EFFECTIVE_BEYOND / request.alpha)
         results.statistic[row] = self.permuted_statistic(fit, plain) if self.permutes else fit.studentised(draws, null)
         results.pvalue[row] = _tail_probability(draws, null, request.alternative)
         results.estimate[row] = draws.mean()
@@ -66,7 +81,7 @@ class BayesianTest(Method):
 
     def statistics(self, arms: TwoArms, orders: Ints, request: Request) -> Floats:
         model, relabelled = self._set_up(arms.pooled), arms.relabelled(orders)
-        floors, horizons = self.limits(relabelled)
+        (floors, horizons), visits = self.limits(relabelled), visit_edges(relabelled)
         # Discrete data give the same arms under many orders, and those are fitted once.
         lower, upper = (np.searchsorted(np.sort(ends), ends) for ends in (arms.pooled.lower, arms.pooled.upper))
         kinds = lower * arms.n + upper
@@ -75,7 +90,7 @@ class BayesianTest(Method):
         for row, order in enumerate(orders):
             key = np.sort(kinds[order[: arms.x.n]]).tobytes()
             if key not in found:
-                resolution = Resolution(floors[row], horizons[row], visit_edges(relabelled[row]))
+                resolution = Resolution(floors[row], horizons[row], visits.get(row))
                 fit = Fit(model, order[: arms.x.n], order[arms.x.n :], resolution, request.seeds[0])
                 found[key] = self.permuted_statistic(*self.first_fit(fit, self.permutation_draws, request.alternative))
             out[row] = found[key]
@@ -95,11 +110,13 @@ class BayesianTest(Method):
         return self.model(pooled, self.prior, getattr(self, "transform", "none"), {})
 
     def _draws(self, n: int, alpha: float) -> int:
-        """Twenty draws beyond the level at the least; on small data, enough to make the p-value's own error slight."""
+        """Twenty draws beyond the level at the least, and more where they are cheap."""
         affordable = _ROW_DRAWS / n
-        # The noise of 400 draws costs a point of power, and on tiny data more of them cost next to nothing.
-        fewest = 400 if self.permutes else np.clip(10_000 // n, 400, 1000).item()
-        return self.draws or round(max(fewest, min(1 / alpha**2, affordable), min(20 / alpha, 20 * affordable)))
+        return self.draws or round(max(400, min(1 / alpha**2, affordable), min(20 / alpha, 20 * affordable)))
+
+
+def is_near(pvalue: Floats | float, alpha: float) -> Bools:
+    return np.asarray((alpha / NEAR < pvalue) & (pvalue < alpha * NEAR))
 
 
 def _tail_probability(draws: Floats, null: float, alternative: Alternative) -> float:

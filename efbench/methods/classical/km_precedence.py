@@ -19,7 +19,7 @@ class KaplanMeierPrecedence(CurveTest):
     name = "km-precedence"
     estimand = PRECEDENCE
     takes_margin = True
-    revision = "2"
+    revision = "3"
 
     def evaluate_right(self, arms: TwoArms, request: Request) -> Results:
         known, horizons = known_until(arms), horizons_of(self.horizon, arms)
@@ -35,7 +35,7 @@ class KaplanMeierPrecedence(CurveTest):
         )
         results = z_test(
             estimate - null,
-            np.where(estimate == null, variance, np.maximum(variance, least)),
+            np.where(estimate == PRECEDENCE.null, variance, np.maximum(variance, least)),
             request.alternative,
             estimate=estimate,
             lower=lower,

@@ -1,0 +1,109 @@
+"""A study's p-values come from cumulants. Long counts of draws are their oracle."""
+
+from itertools import product
+from math import comb
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import special, stats
+
+from efbench import Sample
+from efbench.data.arms import TwoArms
+from efbench.data.risk import empty_table, sorted_keys
+from efbench.kernels.dirichlet import Moments, moments
+from efbench.methods.bayesian.curves import Curves
+from efbench.methods.contract import Request
+from efbench.methods.dispatch import run_method
+from efbench.methods.registry import make_method
+from tests.methods.test_bayesian import observe
+
+
+@pytest.mark.parametrize(
+    "law", [stats.norm(3, 2), stats.beta(4, 9), stats.beta(7, 3), stats.gamma(6), stats.t(12), stats.invgamma(20)]
+)
+def test_pearsons_curve_is_each_of_its_families(law):
+    mean, variance, skew, excess = map(float, law.stats("mvsk"))
+    curves = Curves.of(np.array([[mean, variance, skew * variance**1.5, excess * variance**2]]))
+    for chance in (0.005, 0.025, 0.4, 0.975):
+        found = curves.tails(law.ppf(chance), 0.9)
+        assert (found.below[0], found.above[0]) == pytest.approx((chance, 1 - chance), rel=0.04)
+    assert (found.lower[0], found.upper[0]) == pytest.approx(law.ppf([0.05, 0.95]), abs=0.005 * variance**0.5)
+
+
+@given(*[st.lists(st.integers(0, 3), min_size=1, max_size=3)] * 2)
+def test_the_dirichlet_moments_are_those_of_a_sum_over_all_pairs(x, y):
+    def expected_product(n, picks):
+        return special.factorial(np.bincount(picks, minlength=n)).prod() / special.poch(n, len(picks))
+
+    pairs, raw = list(product(range(len(x)), range(len(y)))), [1.0]
+    for order in range(1, 5):
+        raw.append(0.0)
+        for chosen in product(pairs, repeat=order):
+            if sign := np.prod([np.sign(y[j] - x[i]) / 2 for i, j in chosen]):
+                of_x, of_y = zip(*chosen, strict=True)
+                raw[-1] += sign * expected_product(len(x), of_x) * expected_product(len(y), of_y)
+    central = [sum(comb(order, k) * raw[k] * (-raw[1]) ** (order - k) for k in range(order + 1)) for order in (2, 3, 4)]
+    keys = sorted_keys(TwoArms(*(Sample(np.array([arm], float), np.array([arm], float)) for arm in (x, y))))
+    found = Moments(np.empty((1, 4)), np.empty(1))
+    moments(keys, len(x), empty_table(keys), found)
+    np.testing.assert_allclose(found.cumulants[0], [raw[1], *central[:2], central[2] - 3 * central[0] ** 2], atol=1e-12)
+
+
+SHAPES = {
+    "skewed": lambda rng, n: rng.exponential(1, n),
+    "heavy": lambda rng, n: rng.lognormal(0, 1.3, n),
+    "bimodal": lambda rng, n: rng.lognormal(np.where(rng.random(n) < 0.6, -1, 0.7), 0.25),
+}
+
+
+def repeated(method, x, y, repeats, **options):
+    arms = TwoArms(*(arm[None][np.zeros(repeats, int)] for arm in (x, y)))
+    return run_method(make_method(method, **options), arms, Request("two-sided", np.arange(repeats, dtype=np.uint64)))
+
+
+def near_the_level(method, shape, kind, n):
+    """The first data set that a long count puts within 0.01 of it, with that count's results."""
+    rng = np.random.default_rng([n, len(shape), len(kind)])
+    while True:
+        x, y = (observe(kind, SHAPES[shape](rng, n) * ratio, rng) for ratio in (1, 1 + 3 / n**0.5))
+        if all(
+            abs(repeated(method, x, y, 1, draws=count).pvalue[0] - 0.05) < 40 / count**0.85 for count in (1000, 12_000)
+        ):
+            return x, y
+
+
+def assert_precise(method, shape, kind, n, draws, repeats):
+    x, y = near_the_level(method, shape, kind, n)
+    long, own = repeated(method, x, y, 4, draws=draws // 4), repeated(method, x, y, repeats)
+    print(f"p {long.pvalue.mean():.4f}, bias {own.pvalue.mean() - long.pvalue.mean():+.4f}, sd {own.pvalue.std():.4f}")
+    # Both targets, with two Monte Carlo errors of this check itself.
+    error = np.hypot(long.pvalue.std(ddof=1) / 2, own.pvalue.std() / repeats**0.5)
+    assert abs(own.pvalue.mean() - long.pvalue.mean()) <= 0.003 + 2 * error
+    assert own.pvalue.std() <= 0.008 * (1 + 2 / (2 * repeats) ** 0.5)
+    sd = (long.upper - long.lower).mean() / 3.92
+    for name in ("estimate", "lower", "upper"):
+        assert abs(getattr(own, name).mean() - getattr(long, name).mean()) < 0.1 * sd
+
+
+@pytest.mark.parametrize("method", ["ef-dp", "ef-dpm"])
+@pytest.mark.parametrize(("kind", "n"), [("exact", 12), ("exact", 30), ("right", 40)])
+def test_a_pvalue_near_the_level_is_precise(method, kind, n):
+    assert_precise(method, "skewed", kind, n, draws=200_000, repeats=100)
+
+
+@pytest.mark.validation
+@pytest.mark.parametrize("method", ["ef-dp", "ef-dpm"])
+@pytest.mark.parametrize("n", [25, 100, 500])
+@pytest.mark.parametrize("kind", ["exact", "discrete", "right", "left", "interval"])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_it_is_so_on_any_data(method, shape, kind, n):
+    assert_precise(method, shape, kind, n, draws=400_000, repeats=200)
+
+
+def test_a_replicate_far_from_the_level_is_no_worse_than_with_400_draws():
+    rng = np.random.default_rng(3)
+    x, y = (observe("right", rng.exponential(mean, 60), rng) for mean in (1, 4))
+    own, counted = (repeated("ef-dpm", x, y, 150, calibration="none", **more) for more in ({}, {"draws": 400}))
+    assert own.lower.std() < 1.4 * counted.lower.std()
