@@ -3,6 +3,11 @@
 import numpy as np
 import pytest
 
+from efbench import Sample
+from efbench.data.arms import TwoArms
+from efbench.methods.contract import Request
+from efbench.methods.dispatch import run_method
+from efbench.methods.registry import make_method
 from tests.validation.kept import run
 from tests.validation.sizes import design_of, replicates
 from tests.validation.test_bundled_studies import bundled
@@ -65,6 +70,34 @@ def test_a_bimodal_shift_is_closer_than_hodges_and_lehmanns(shape):
     ratio = np.sqrt(squares.mean())
     print(f"\n{shape}: root mean squared error {ratio:.3f} ± {error_of(squares) / (2 * ratio):.3f} of theirs")
     assert ratio <= 0.75
+
+
+@pytest.mark.parametrize("shape", ["lognormal-shift", "lognormal-ratio", "two-modes-ratio", "gamma3"])
+def test_the_true_effect_mostly_stands_first_and_covers_there(shape):
+    scenario = SHAPES[shape] | {"n": 50}
+    design, ((kind, truth),) = design_of(scenario), scenario["y"].items()
+    x, y = (law.draw(np.random.default_rng(seed), (500, 50)) for seed, law in enumerate((design.x, design.y)))
+    arms, request = TwoArms(Sample(x, x), Sample(y, y)), Request("two-sided", np.arange(500, dtype=np.uint64))
+    firsts = [effects[0] for effects in run_method(make_method(NAME, permutations=1), arms, request).effects.values()]
+    right = [first for first in firsts if first.estimand == {"shift": "shift", "scale": "ratio"}[kind]]
+    covered = 1.0 * np.array([first.lower <= truth <= first.upper for first in right])
+    print(
+        f"\n{shape}: first in {len(right) / 500:.2f}, and covers {covered.mean():.3f} ± {error_of(covered):.3f} there"
+    )
+    assert len(right) > 250
+    assert covered.mean() >= 0.95 - 3 * np.sqrt(0.05 * 0.95 / covered.size)
+
+
+def test_its_size_within_strata_that_differ_in_shape_censoring_and_allocation():
+    rng, reps, strata = np.random.default_rng(1), 2000, np.repeat([0, 1, 2, 0, 1, 2], [30, 10, 15, 10, 30, 15])
+    values = rng.weibull(np.array([0.7, 3, 1.5])[strata], (reps, 110)) * (1 + 2 * strata)
+    ends = rng.exponential(np.repeat([2, 12], 55), (reps, 110))
+    pooled = Sample.right_censored(np.minimum(values, ends), values <= ends)
+    arms = TwoArms(pooled[:, :55], pooled[:, 55:], np.tile(strata, (reps, 1)))
+    request = Request("two-sided", np.arange(reps, dtype=np.uint64))
+    size = np.mean(run_method(make_method(NAME, effect="none"), arms, request).pvalue <= 0.05)
+    print(f"\nsize {size:.3f}")
+    assert size <= 0.075
 
 
 @pytest.mark.parametrize("study", ["adaptive", "adaptive-censored"])

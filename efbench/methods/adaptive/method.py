@@ -11,10 +11,11 @@ from efbench.data.sample import Censoring
 from efbench.errors import InputError
 from efbench.estimands.contract import Estimand
 from efbench.methods.adaptive.bound import least_pvalues
-from efbench.methods.adaptive.effects import Scoring, estimate_shifts, misfit
+from efbench.methods.adaptive.effects import estimate_shifts, misfit
 from efbench.methods.adaptive.estimands import RATIO, SHIFT, ShiftOrRatio
 from efbench.methods.adaptive.evidence import evidence_of
 from efbench.methods.adaptive.scores import all_scores, positive_rows
+from efbench.methods.adaptive.search import Scoring
 from efbench.methods.adaptive.subjects import Subjects
 from efbench.methods.asymptotic import mark_uninformative
 from efbench.methods.contract import Effect, Method, Relabellings, Request, Results, Rule
@@ -27,7 +28,7 @@ class AdaptiveDpm(Method):
     """A permutation test of a shift or a ratio, on scores that a Dirichlet process mixture learns from the data."""
 
     name = "adaptive-dpm"
-    revision = "3"
+    revision = "4"
     takes = Censoring.ANY
     estimand = ShiftOrRatio()
     tests_distribution = takes_strata = True

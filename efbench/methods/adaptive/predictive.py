@@ -17,10 +17,10 @@ _LIGHT, _ONE_IN = 0.005 / LENGTH.draws, 7
 
 def predictive_mixtures(standardised: Sample, seeds: Seeds) -> NormalMixtures:
     """Each row's posterior mean density under `ef-dpm`'s model and prior: one mixture, of the atoms of all draws."""
-    return dpm.predictive_mixtures(standardised, seeds, LENGTH)
+    return _lightened(dpm.predictive_mixtures(standardised, seeds, LENGTH))
 
 
-def lightened(mixtures: NormalMixtures) -> NormalMixtures:
+def _lightened(mixtures: NormalMixtures) -> NormalMixtures:
     """Most atoms hold no observation and only shape the tails, so one in several can stand for the others."""
     starts, weight, mean, sd = mixtures.draws
     places = np.arange(starts[-1]) - np.repeat(starts[:-1], np.diff(starts))

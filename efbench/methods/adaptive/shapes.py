@@ -7,12 +7,12 @@ import numpy as np
 
 from efbench.arrays import Bools, Floats, Seeds
 from efbench.data.sample import Sample
-from efbench.methods.adaptive.predictive import lightened, predictive_mixtures
+from efbench.methods.adaptive.predictive import predictive_mixtures
 from efbench.methods.adaptive.subjects import Bins
 from efbench.models.laws import NormalMixtures
 from efbench.models.scale import inner_points
 
-MOST_FITTED = 500
+MOST_FITTED = 400
 """Of more observations, so many evenly spaced ones show the shape as well as a short chain can learn it."""
 _NEAR_AN_EDGE = 4
 _NARROW = 0.05
@@ -75,7 +75,7 @@ class Warp:
 
     def __call__(self, values: Floats) -> Floats:
         """Infinite beyond an edge."""
-        bent = np.arcsinh((values - self.centre) / (self.unit * self.bend))
+        bent = np.arcsinh((values - self.centre) / self.unit / self.bend)
         if self.has_edge.any():
             bent = np.clip(bent, self.low, self.high)
             above, below = self._room(bent)
@@ -114,11 +114,12 @@ class Shape:
     def fit(cls, values: Sample, seeds: Seeds, edged: bool) -> Self:
         """It depends on the values alone, and not on their order, which would show the arms."""
         warp = Warp.of(values, edged)
-        order = np.lexsort((values.upper, values.lower, values.exact))
+        ends = values.lower, values.upper
         if values.n > MOST_FITTED:
-            order = order[:, ((np.arange(MOST_FITTED) + 0.5) * values.n / MOST_FITTED).astype(np.int64)]
-        ends = (warp(np.take_along_axis(end, order, axis=1)) for end in (values.lower, values.upper))
-        return cls(warp, lightened(predictive_mixtures(Sample(*ends), seeds)))
+            ranks = ((np.arange(MOST_FITTED) + 0.5) * values.n / MOST_FITTED).astype(np.int64)
+            chosen = np.lexsort((values.upper, values.lower, values.exact))[:, ranks]
+            ends = np.take_along_axis(ends[0], chosen, axis=1), np.take_along_axis(ends[1], chosen, axis=1)
+        return cls(warp, predictive_mixtures(Sample(*map(warp, ends)), seeds))
 
     def density(self, points: Floats) -> Floats:
         """Per unit of the warp."""
@@ -133,7 +134,7 @@ class Shape:
         spans, points = bins.spans, np.nan_to_num(inner_points(bins.spans))
         sides = np.isfinite(spans.lower) / 2 + np.isfinite(spans.upper) / 2
         height = (bins.mass * sides * self.density(points)).sum(axis=1) / bins.mass.sum(axis=1)
-        half = self.warp.unit * strength / (2 * np.sqrt(12 * information) * np.maximum(height, 1e-3)[:, None])
+        half = self.warp.unit / np.maximum(height, 1e-3)[:, None] * (strength / (2 * np.sqrt(12 * information)))
         up, down = (np.maximum(self.density(points + move), _LEAST_DENSITY) for move in (-half, half))
         if (wide := ~spans.exact).any():
             with np.errstate(invalid="ignore"):

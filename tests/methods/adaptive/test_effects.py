@@ -8,8 +8,9 @@ from scipy import stats
 import efbench
 from efbench import Sample, compare
 from efbench.data.arms import TwoArms
-from efbench.methods.adaptive.effects import RankScores, _Search
+from efbench.methods.adaptive.effects import RankScores
 from efbench.methods.adaptive.estimands import RATIO, SHIFT
+from efbench.methods.adaptive.search import Search
 from efbench.methods.adaptive.subjects import Subjects
 from tests.methods.arms import run, times
 from tests.validation.sizes import design_of
@@ -24,13 +25,13 @@ def bimodal(rng, shape):
 def test_with_wilcoxons_scores_the_interval_is_moses_s():
     x, y = np.random.default_rng(1).standard_cauchy((2, 30))
     subjects, shares = Subjects.of(TwoArms(Sample(x, x), Sample(y, y))[None]), np.linspace(0, 1, 61)
-    search = _Search(subjects, RankScores((shares * (shares - 1))[None]), np.array([40.0]), np.array([0.1]))
+    search = Search(subjects, RankScores((shares * (shares - 1))[None]), np.array([40.0]), np.array([0.1]))
     differences = np.sort((y[:, None] - x).ravel())
     outside = int(450 - 1.96 * np.sqrt(900 * 61 / 12))
-    assert np.ravel(search.interval(1.96, halvings=40)) == pytest.approx(differences[[outside, -1 - outside]])
+    assert np.ravel(search.interval(1.96, precision=1e-9)) == pytest.approx(differences[[outside, -1 - outside]])
 
 
-@pytest.mark.parametrize("shift", [0.83, 30])
+@pytest.mark.parametrize("shift", [0.83, 3000])
 def test_a_bimodal_shift_is_covered_and_closer_than_hodges_and_lehmanns(shift):
     rng, reps = np.random.default_rng(1), 400
     x, y = bimodal(rng, (reps, 50)), bimodal(rng, (reps, 50)) + shift
