@@ -7,24 +7,21 @@ from tests.study.trials import RPACT, trial_study
 from tests.validation.kept import run
 
 ALPHA = 0.025
-QUICK, BAYESIAN = (200_000, 1.1 * ALPHA), (10_000, 1.2 * ALPHA)
-"""Replicates, and the most that the size may be, with no further allowance for Monte Carlo error."""
-CHECKS = {"logrank": QUICK, "maxcombo": QUICK, "rmst": QUICK, "ef-dp": BAYESIAN, "ef-dpm": BAYESIAN}
+MOST = 1.1 * ALPHA
+"""With no further allowance for Monte Carlo error."""
+REPS = {"logrank": 200_000, "maxcombo": 200_000, "rmst": 200_000, "ef-dp": 50_000, "ef-dpm": 50_000}
 
 
-@pytest.mark.parametrize(("check", "size"), [(QUICK, 0.029), (BAYESIAN, 0.035)])
-def test_the_check_fails_a_size_that_is_too_high(check, size):
-    reps, most = check
-    assert stats.binom.cdf(reps * most, reps, size) < 0.01
+def test_the_check_fails_a_size_of_three_in_a_hundred():
+    assert all(stats.binom.cdf(reps * MOST, reps, 0.03) < 0.001 for reps in REPS.values())
 
 
 @pytest.mark.validation
 @pytest.mark.parametrize("spending", ["obrien-fleming", "pocock"])
-@pytest.mark.parametrize("method", CHECKS)
+@pytest.mark.parametrize("method", REPS)
 def test_the_size_holds_over_three_looks(method, spending):
-    reps, most = CHECKS[method]
-    study = trial_study(RPACT | {"spending": spending}, 240, {}, [method], reps=reps)
+    study = trial_study(RPACT | {"spending": spending}, 240, {}, [method], reps=REPS[method])
     (null,) = run(study, f"looks-{method}-{spending}").itertuples()
     print(f"{method}, {spending}: {null.rejection_rate:.4f} ({null.rejection_mcse:.4f})")
     assert null.failed == 0
-    assert ALPHA / 2 < null.rejection_rate <= most
+    assert ALPHA / 2 < null.rejection_rate <= MOST

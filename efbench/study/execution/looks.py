@@ -10,7 +10,7 @@ from efbench.generate.cohort import Look
 from efbench.methods.asymptotic import mark_uninformative
 from efbench.methods.contract import Method, Request, Results
 from efbench.methods.dispatch import run_method_safely
-from efbench.study.measures.boundaries import spent
+from efbench.study.measures.boundaries import boundaries, canonical
 from efbench.study.plan import TrialPlan
 
 _SMALLEST_LEVEL = 1e-5
@@ -19,9 +19,7 @@ _SMALLEST_LEVEL = 1e-5
 
 def run_at_looks(method: Method, looks: Sequence[Look], trial: TrialPlan, request: Request) -> list[Results]:
     """A trial that fails at any look fails at all, since which looks it reaches depends on the level."""
-    sides = 2 if request.alternative == "two-sided" else 1
-    parts = sides * np.diff(spent(trial, request.alpha / sides), prepend=0)
-    levels = np.maximum(parts, _SMALLEST_LEVEL).tolist() if len(looks) > 1 else [request.alpha]
+    levels = _likely_levels(trial, request) if len(looks) > 1 else [request.alpha]
     found = [_run_on_entered(method, look, replace(request, alpha=a)) for look, a in zip(looks, levels, strict=True)]
     for results in found[:-1]:
         for row in results.premature:
@@ -34,6 +32,13 @@ def run_at_looks(method: Method, looks: Sequence[Look], trial: TrialPlan, reques
         for results in found:
             results.put(row, Results.failure(error))
     return found
+
+
+def _likely_levels(trial: TrialPlan, request: Request) -> list[float]:
+    """Near which each look's p-value will be judged: between the levels for unrelated looks and for canonical ones."""
+    rule = boundaries(trial, canonical(trial), request.alpha, 2 if request.alternative == "two-sided" else 1)
+    levels: list[float] = np.maximum(np.sqrt(np.diff(rule.spent, prepend=0) * rule.nominal), _SMALLEST_LEVEL).tolist()
+    return levels
 
 
 def _run_on_entered(method: Method, look: Look, request: Request) -> Results:

@@ -54,6 +54,15 @@ class Boundaries:
         return np.asarray(self._at(np.array([self.alpha]))[0])
 
     @property
+    def nominal(self) -> Floats:
+        """The same as levels for each look's own p-value."""
+        return np.asarray(self.sides * ndtr(-self.z))
+
+    @property
+    def spent(self) -> Floats:
+        return self.sides * spent(self.trial, self.alpha / self.sides)
+
+    @property
     def futility(self) -> Floats:
         """A look below this z stops the trial; NaN where there is no such bound."""
         return np.array([np.nan if bound is None else bound for bound in (*self.trial.futility, None)])
@@ -62,9 +71,9 @@ class Boundaries:
         """For a table with a row for each look."""
         return {
             "share": np.array(self.trial.shares),
-            "alpha_spent": self.sides * spent(self.trial, self.alpha / self.sides),
+            "alpha_spent": self.spent,
             "critical_z": self.z,
-            "nominal_level": self.sides * ndtr(-self.z),
+            "nominal_level": self.nominal,
             "futility_z": self.futility,
         }
 
