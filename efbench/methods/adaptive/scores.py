@@ -40,8 +40,9 @@ WEIGHTS = {
 AT_EDGES = [place for place, name in enumerate(WEIGHTS) if name.endswith("edges")]
 SMALL_SAMPLE = 15
 """Where n_x n_y / n falls to this, as at 30 per arm, the ranks' weight has grown by 1: little can be learned there."""
-SPREAD_ODDS = np.array([0, 0.35, 0.015, 0.015, 0.015, 0.015])
-"""For each, the prior odds that the arms also differ in spread. A wider arm's upper tail looks like a lower hazard."""
+SPREAD_ODDS = np.array([0, 0.35, 0.015, 0.015, 0.1, 0.1])
+"""For each, the prior odds that the arms also differ in spread. A wider arm's upper tail looks like a lower hazard,
+or like a ratio."""
 
 
 def wilcoxon_scores(bins: Bins) -> Floats:
