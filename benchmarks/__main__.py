@@ -8,6 +8,6 @@ from importlib import import_module
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
 names, sys.argv[1:] = sys.argv[1:], []
-for name in names or ("samplers", "studies", "trials", "npmle"):
+for name in names or ("release", "noise", "samplers", "studies", "trials", "npmle"):
     import_module(f"benchmarks.{name}").main()
     print()

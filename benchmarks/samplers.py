@@ -27,9 +27,9 @@ def timed(sample):
     return np.array([array_stats.ess(np.atleast_2d(draws)), seconds])
 
 
-def ours(x, y, model, **settings):
+def ours(x, y, model, draws=10_000, **settings):
     efbench.fit(x, y, model, draws=10, **settings).precedence()
-    return timed(lambda: efbench.fit(x, y, model, draws=10_000, rng=1, **settings).precedence())
+    return timed(lambda: efbench.fit(x, y, model, draws=draws, rng=1, **settings).precedence())
 
 
 def jags(x, y, model, sweeps):
@@ -96,5 +96,6 @@ def main():
         show(f"ef-dpm, n = {n}{', half censored' * censored}, against JAGS", own, peer, target)
     arms = read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
     logs = [efbench.Sample(np.log(arm.lower), np.log(arm.upper)) for arm in (arms.x, arms.y)]
-    own = [ours(arms.x, arms.y, "sp-dpm", prior=KOTTAS)]
-    show("sp-dpm, bone marrow, against JAGS", own, [jags(*logs, "sp-dpm", 20_000)], 1000)
+    # The chains must cross between the posterior's two regimes so often that each side has over 1,000 effective draws.
+    own = [ours(arms.x, arms.y, "sp-dpm", draws=50_000, prior=KOTTAS)]
+    show("sp-dpm, bone marrow, against JAGS", own, [jags(*logs, "sp-dpm", 100_000)], 1000)

@@ -16,7 +16,7 @@ from efbench.data.strata import as_strata
 from efbench.errors import InputError
 from efbench.estimands.contract import Estimand
 from efbench.estimands.hypothesis import checked_margin, one_distribution, stated_value
-from efbench.methods.contract import Alternative, Effect, Method, Request, Rule, Status, check_alternative
+from efbench.methods.contract import Alternative, Effect, Method, Precise, Request, Rule, Status, check_alternative
 from efbench.methods.dispatch import run_method
 from efbench.methods.registry import check_margin, check_takes, make_method, method_class
 from efbench.methods.within_strata import for_strata
@@ -119,7 +119,7 @@ def compare(
     if strata is not None:
         test = for_strata(test)
     estimand = test.estimand_on(arms.censoring)
-    request = Request(alternative, seed_from(rng), alpha=_SMALLEST_LEVEL, margin=margin, alone=True)
+    request = Request(alternative, seed_from(rng), alpha=_SMALLEST_LEVEL, margin=margin, precise=Precise.EVERYTHING)
     results = run_method(test, arms[None], request)
     if results.status[0] == Status.FAILED:
         raise InputError(results.errors.get(0, f"{method} failed on these data"))

@@ -84,8 +84,13 @@ def described(sample: Sample, censoring: Censoring, restricted_to: float | None,
 
 def median_of(sample: Sample) -> float:
     """The median alone, which takes no resampling."""
-    if sample.censoring in Censoring.RIGHT or sample.censoring == Censoring.LEFT:
-        return described(sample, sample.censoring, None, 0.95).median
+    if not (censoring := sample.censoring):
+        ordered = np.sort(sample.lower)
+        return float(ordered[sample.n // 2] / 2 + ordered[(sample.n - 1) // 2] / 2)
+    if censoring in (Censoring.RIGHT, Censoring.LEFT):
+        curve = _KaplanMeier.of(sample if censoring == Censoring.RIGHT else turned(sample))
+        median = _crossing(curve.times, curve.survival)
+        return median if censoring == Censoring.RIGHT else 0.0 - median
     return float(_npmle_medians(sample[None]).mean())
 
 

@@ -21,7 +21,7 @@ from efbench.models.scale import Transform, default_transform, plain_transform
 from efbench.options import Options
 from efbench.words import joined
 
-DEFAULT_DRAWS = 2500
+DEFAULT_DRAWS, WARMUP = 2500, 300
 MAX_THIN = 256
 MAX_ROW_SWEEPS = 2e9
 """The most observations × sweeps × chains that `fit` spends on one attempt, unless `draws` is given."""
@@ -74,7 +74,7 @@ def fit(
     posterior_class: type[Posterior] = MixturePosterior if isinstance(fitted, MixtureModel) else Posterior
 
     def attempt(spacing: int) -> Posterior:
-        length = Length(sampling.draws or DEFAULT_DRAWS, sampling.warmup or 3 * fitted.warmup * spacing, spacing)
+        length = Length(sampling.draws or DEFAULT_DRAWS, sampling.warmup or WARMUP * spacing, spacing)
         sampled = [fitted.chain(seed, rows_x, rows_y, length) for seed in seeds]
         return posterior_class(fitted=fitted, arms=arms, sampled=sampled)
 

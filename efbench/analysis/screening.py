@@ -1,7 +1,9 @@
 """One test per feature, with control of the false discovery rate."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +14,13 @@ from scipy.stats import false_discovery_control
 from efbench.analysis.screen_rows import checked_features, completed, shared_censoring
 from efbench.analysis.shared_nulls import Seeded, Workers, calibrate_together
 from efbench.analysis.spread_null import Spread, pooled_pvalues
-from efbench.arrays import Floats
+from efbench.arrays import Floats, Ints
+from efbench.data.arms import TwoArms
 from efbench.errors import InputError
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.machine import worker_count
 from efbench.methods.asymptotic import normal_pvalue
-from efbench.methods.contract import Alternative, Method, Results, Rule, Status, check_alternative
+from efbench.methods.contract import Alternative, Method, Precise, Results, Rule, Status, check_alternative
 from efbench.methods.dispatch import run_method_safely
 from efbench.methods.rank_bound import hold_to_ranks
 from efbench.methods.registry import make_method
@@ -25,8 +28,9 @@ from efbench.methods.within_strata import for_strata
 from efbench.words import last_line
 
 _COLUMNS = ("estimate", "lower", "upper", "floor", "horizon", "statistic", "pvalue")
-_FIRST_LEVEL, _SECOND_LEVEL = 0.05, 0.01
+_LEVELS = {Precise.LEVEL: 0.05, Precise.STATISTIC: 0.01}
 """Those for which a sampled test takes its draws: a study's for every feature, and 10,000 for a possible discovery."""
+_BATCH_VALUES, _MOST_IN_A_BATCH, _MOST_IF_PERMUTED = 2**16, 256, 16
 
 
 def screen(
@@ -66,54 +70,73 @@ def screen(
     return completed(_ranked(list(testable), data, results, fdr), checked)
 
 
-class _Feature(NamedTuple):
+class _Tested(NamedTuple):
     results: Results
     """A rule of `POOLED` asks for a permutation null."""
-    bound: float = np.nan
-    """The p-value of its ranks alone, for a test of the precedence."""
-    spread: Spread | None = None
+    bounds: Floats
+    """The p-values of the ranks alone, for a test of the precedence."""
+    spreads: dict[int, Spread]
 
 
 def _test_all(parallel: Workers, test: Method, data: list[Seeded], alternative: Alternative, fdr: float) -> Results:
-    # The first feature runs here, so that the kernels are compiled once and not by every worker.
-    features = [_evaluate(test, data[0], alternative, _FIRST_LEVEL)]
-    features += parallel(delayed(_evaluate)(test, feature, alternative, _FIRST_LEVEL) for feature in data[1:])
-    results = Results.of(len(data))
-    for row, feature in enumerate(features):
-        results.put(row, feature.results)
+    results, bounds, spreads = _in_batches(parallel, test, data, alternative, Precise.LEVEL)
     calibrate_together(parallel, test, data, alternative, results)
-    if not (spreads := {row: feature.spread for row, feature in enumerate(features) if feature.spread}):
+    if not spreads:
         return results
-    ranked, bounds = list(spreads), np.array([feature.bound for feature in features])
-    bounds[ranked] = pooled_pvalues(list(spreads.values()), bounds[ranked], alternative)
-    if "draws" in type(test).model_fields and not test.permutes:
-        # No seed moves the ranks' p-values, so no seed changes which features get the longer chains.
-        rows = np.flatnonzero(_qvalues(bounds, results) <= fdr).tolist()
-        again = parallel(delayed(_evaluate)(test, data[row], alternative, _SECOND_LEVEL) for row in rows)
-        for row, feature in zip(rows, again, strict=True):
-            results.put(row, feature.results)
+    ranked = sorted(spreads)
+    bounds[ranked] = pooled_pvalues([spreads[row] for row in ranked], bounds[ranked], alternative)
+    # No seed moves the ranks' p-values, so no seed changes which features get the longer chains.
+    rows = np.flatnonzero(_qvalues(bounds, results) <= fdr)
+    if rows.size and "draws" in type(test).model_fields and not test.permutes:
+        possible = [data[row] for row in rows]
+        results.put_rows(rows, _in_batches(parallel, test, possible, alternative, Precise.STATISTIC).results)
     results.pvalue = np.where(results.status == Status.OK, np.fmax(results.pvalue, bounds), results.pvalue)
     return results
 
 
-def _evaluate(test: Method, feature: Seeded, alternative: Alternative, alpha: float) -> _Feature:
-    arms, request = feature.arms[None], replace(feature.request(alternative), alpha=alpha)
+def _in_batches(
+    parallel: Workers, test: Method, data: list[Seeded], alternative: Alternative, precise: Precise
+) -> _Tested:
+    """Features of one size go together, a batch to a task."""
+    alike = defaultdict(list)
+    for row, feature in enumerate(data):
+        alike[feature.arms.x.n, feature.arms.y.n].append(row)
+    batches: list[Ints] = []
+    for sizes, members in alike.items():
+        most = np.clip(_BATCH_VALUES // sum(sizes), 1, _MOST_IF_PERMUTED if test.permutes else _MOST_IN_A_BATCH)
+        batches += np.array_split(members, ceil(len(members) / most))
+    tasks = [(test, [data[row] for row in rows], alternative, precise) for rows in batches]
+    # The first runs here, so that the kernels are compiled once and not by every worker.
+    parts = [_evaluate(*tasks[0]), *parallel(delayed(_evaluate)(*task) for task in tasks[1:])]
+    whole = _Tested(Results.of(len(data)), np.empty(len(data)), {})
+    for rows, part in zip(batches, parts, strict=True):
+        whole.results.put_rows(rows, part.results)
+        whole.bounds[rows] = part.bounds
+        whole.spreads.update({int(rows[row]): spread for row, spread in part.spreads.items()})
+    return whole
+
+
+def _evaluate(test: Method, features: list[Seeded], alternative: Alternative, precise: Precise) -> _Tested:
+    arms, seeds = TwoArms.stacked([own.arms for own in features]), np.array([own.seed for own in features], np.uint64)
+    request = replace(features[0].request(alternative), seeds=seeds, alpha=_LEVELS[precise], precise=precise)
     of_precedence = test.estimand == PRECEDENCE and not test.tests_distribution
     if test.calibration != "auto" or not of_precedence or arms.strata is not None:
         results = run_method_safely(test, arms, request)
-        if test.calibration == "auto" and results.rule[0] == Rule.ASYMPTOTIC:
-            results.rule[0] = Rule.POOLED
-        return _Feature(results)
+        if test.calibration == "auto":
+            results.rule[results.rule == Rule.ASYMPTOTIC] = Rule.POOLED
+        return _Tested(results, np.full(seeds.size, np.nan), {})
     own_rule = "permutation" if test.permutes else "none"
     results = run_method_safely(test.changed({"calibration": own_rule}), arms, request)
-    if results.status[0] != Status.OK:
-        return _Feature(results)
+    tested = results.status == Status.OK
     # A count of draws cannot reach the far tail. The normal one does, and the ranks keep it from going too far.
-    own = normal_pvalue(results.statistic, alternative) if results.rule[0] == Rule.POSTERIOR else results.pvalue.copy()
-    results.pvalue[0] = np.nan
-    hold_to_ranks(test, arms, request, results, shares=np.ones(1))
-    bound, results.pvalue = float(results.pvalue[0]), own
-    return _Feature(results, bound, Spread.of(arms, results.floor, results.horizon))
+    own = np.where(
+        tested & (results.rule == Rule.POSTERIOR), normal_pvalue(results.statistic, alternative), results.pvalue
+    )
+    results.pvalue[:] = np.nan
+    hold_to_ranks(test, arms, request, results, shares=np.ones(seeds.size))
+    bounds, results.pvalue = results.pvalue, own
+    spreads = Spread.of_each(arms, results.floor, results.horizon)
+    return _Tested(results, bounds, {row: spreads[row] for row in np.flatnonzero(tested).tolist()})
 
 
 def _qvalues(pvalues: Floats, results: Results) -> Floats:

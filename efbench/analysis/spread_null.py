@@ -16,6 +16,7 @@ from efbench.methods.rank_bound import Ranks, one_relabelling
 from efbench.models.npmle import pooled_fits
 
 _DRAWS_EACH, _FEWEST_DRAWS = 100, 100_000
+_SIGNS = 5
 _MOST_SUBJECTS = 50
 """The mean of more is as good as normal."""
 _UNIFORM, _WIDEST = 1 / 12, 1 / 4
@@ -34,21 +35,26 @@ class Spread(NamedTuple):
     others: int
 
     @classmethod
-    def of(cls, arms: TwoArms, floor: Floats, horizon: Floats) -> Self:
-        ranks = Ranks.of(arms, pooled_fits(arms), floor, horizon)
-        variances = (ranks.variances[:, 0] / max(ranks.pooled_variance[0], 1e-30)).tolist()
-        small, large = sorted(zip([arms.x.n, arms.y.n], variances, strict=True), key=lambda arm: (arm[0], -arm[1]))
-        return cls(float(ranks.statistic[0]), one_relabelling(arms), small[0], small[1], large[1], large[0])
+    def of_each(cls, arms: TwoArms, floors: Floats, horizons: Floats) -> list[Self]:
+        ranks, spreads, least = Ranks.of(arms, pooled_fits(arms), floors, horizons), [], one_relabelling(arms)
+        shares = ranks.variances / np.maximum(ranks.pooled_variance, 1e-30)
+        for statistic, variances in zip(ranks.statistic.tolist(), shares.T.tolist(), strict=True):
+            small, large = sorted(zip([arms.x.n, arms.y.n], variances, strict=True), key=lambda arm: (arm[0], -arm[1]))
+            spreads.append(cls(statistic, least, small[0], small[1], large[1], large[0]))
+        return spreads
 
     def null_statistics(self, count: int, rng: np.random.Generator) -> Floats:
         """At a precedence of ½, for placements from the symmetric beta distribution that has this spread."""
-        wilcoxons, drawn = _UNIFORM * (1 / self.subjects + 1 / self.others), np.clip(self.subjects, 2, _MOST_SUBJECTS)
-        spread = np.clip(self.their_variance * wilcoxons * self.subjects, _WIDEST / 1000, _WIDEST * 0.999)
+        wilcoxons = _UNIFORM * (1 / self.subjects + 1 / self.others)
+        drawn = min(max(self.subjects, 2), _MOST_SUBJECTS)
+        spread = min(max(self.their_variance * wilcoxons * self.subjects, _WIDEST / 1000), _WIDEST * 0.999)
         shape, others = (_WIDEST / spread - 1) / 2, self.others_variance * wilcoxons
-        placements = rng.beta(shape, shape, (count, drawn)) - 0.5
-        excess = placements.mean(axis=1) * np.sqrt(drawn / self.subjects) + rng.normal(0, np.sqrt(others), count)
-        own = placements.var(axis=1, ddof=1) / self.subjects + others
-        return np.asarray(excess / np.sqrt(np.maximum(own, wilcoxons)))
+        # The placements are symmetric, so each draw of them serves under several choices of their signs.
+        placements = rng.beta(shape, shape, (count // _SIGNS, drawn)) - 0.5
+        means = placements @ np.copysign(1 / drawn, rng.random((drawn, _SIGNS)) - 0.5)
+        variances = ((placements**2).sum(axis=1, keepdims=True) - drawn * means**2) / (drawn - 1)
+        excess = means * np.sqrt(drawn / self.subjects) + rng.normal(0, np.sqrt(others), means.shape)
+        return np.asarray(excess / np.sqrt(np.maximum(variances / self.subjects + others, wilcoxons))).ravel()
 
 
 def pooled_pvalues(spreads: list[Spread], own_bounds: Floats, alternative: Alternative) -> Floats:

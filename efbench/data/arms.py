@@ -1,5 +1,6 @@
 """The two arms of one data set, or of a batch of data sets."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -22,6 +23,15 @@ class TwoArms:
     """Each subject's stratum."""
     entry: Floats | None = None
     """The date at which each subject entered a trial."""
+
+    @classmethod
+    def stacked(cls, data_sets: "Sequence[TwoArms]") -> "TwoArms":
+        """A batch of data sets whose arms have the same sizes."""
+        x, y = (
+            Sample(np.array([arm.lower for arm in arms]), np.array([arm.upper for arm in arms]))
+            for arms in zip(*((own.x, own.y) for own in data_sets), strict=True)
+        )
+        return cls(x, y, None if data_sets[0].strata is None else np.array([own.strata for own in data_sets]))
 
     @property
     def n(self) -> int:

@@ -25,7 +25,7 @@ from efbench.kernels.simd import (
     total,
     where,
 )
-from efbench.kernels.special import HALF_LOG2E, exp2, log2, normal_cdf, normal_quantile
+from efbench.kernels.special import HALF_LOG2E, LN2, exp2, log2, normal_cdf, normal_quantile
 from efbench.kernels.sticks import ROOM
 
 _FAR = -5.0
@@ -169,9 +169,34 @@ def _log_density(mixture: Atoms, k: int, values: Lanes) -> Lanes:
     return mixture.height[k] - distance * distance
 
 
+@kernel()
+def log_likelihood(rows: Observations, mixture: Atoms) -> float:
+    """Up to a constant. As in `allocate`, an open-ended row counts by its limit, and any other by its value."""
+    prepare_densities(mixture)
+    whole = 0.0
+    for start in range(0, rows.open_ended, WIDTH):
+        (limit, side), chance = _limits(rows, start), lanes(1e-35)
+        for k in range(mixture.size):
+            chance += _weighted_tail(mixture, k, limit, side)
+        whole += total(where(lane_numbers() < rows.open_ended - start, log2(chance), 0.0))
+    for start in range(rows.open_ended, rows.n, WIDTH):
+        values, density = load(rows.value, start), lanes(0.0)
+        for k in range(mixture.size):
+            density += exp2(_log_density(mixture, k, values))
+        whole += total(where(lane_numbers() < rows.n - start, log2(density), 0.0))
+    return whole * LN2
+
+
 @kernel(inline=True)
-def weighted_density(mixture: Atoms, k: int, values: Lanes) -> Lanes:
-    return exp2(_log_density(mixture, k, values))
+def _limits(rows: Observations, start: int) -> tuple[Lanes, Lanes]:
+    """Of open-ended rows, with the side on which their values lie."""
+    above = load(rows.lower, start) > -np.inf
+    return where(above, load(rows.lower, start), load(rows.upper, start)), where(above, 1.0, -1.0)
+
+
+@kernel(inline=True)
+def _weighted_tail(mixture: Atoms, k: int, limit: Lanes, side: Lanes) -> Lanes:
+    return normal_cdf((mixture.mean[k] - limit) * side * mixture.inverse_sd[k]) * mixture.weight[k]
 
 
 @kernel(inline=True)
@@ -200,9 +225,7 @@ def _labels_given_limits(
     rng: Stream, rows: Observations, start: int, real: Lanes, mixture: Atoms, bound: float
 ) -> tuple[Lanes, int]:
     """The same with the imputed values summed out, which would otherwise hold each row in the atom that drew it."""
-    lower, upper = load(rows.lower, start), load(rows.upper, start)
-    side = where(lower > -np.inf, 1.0, -1.0)
-    limit = where(lower > -np.inf, lower, upper)
+    limit, side = _limits(rows, start)
     heavy = _accumulate_tails(mixture, 0, mixture.heavy, limit, side, lanes(0.0))
     target = uniforms(rng) * (heavy + bound)
     if not flags(real & (target >= heavy)):
@@ -220,9 +243,8 @@ def _labels_given_limits(
 @kernel(inline=True)
 def _accumulate_tails(mixture: Atoms, first: int, stop: int, limit: Lanes, side: Lanes, running: Lanes) -> Lanes:
     for slot in range(np.uint64(first), np.uint64(stop)):
-        k = mixture.order[slot]
         store(mixture.running, slot * WIDTH, running)
-        running += normal_cdf((mixture.mean[k] - limit) * side * mixture.inverse_sd[k]) * mixture.weight[k]
+        running += _weighted_tail(mixture, mixture.order[slot], limit, side)
     return running
 
 

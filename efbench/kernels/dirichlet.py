@@ -1,20 +1,20 @@
-"""Dirichlet process posteriors on ordered atoms.
+"""Dirichlet process posteriors that have a closed form.
 
 With exact and right-censored values and no prior mass, the hazards at the event times are independent:
 h ~ Beta(events, survivors). Going back from the last time, D = precedence − ½ obeys
 
     D ← (h_x − h_y) / 2 + (1 − h_x)(1 − h_y) D,
 
-which gives both its draws and its exact moments. Any other data take a Gibbs sampler.
+which gives both its draws and its exact moments.
 """
 
 from typing import NamedTuple
 
-from efbench.arrays import Floats, Ints, Singles
+from efbench.arrays import Floats, Singles
 from efbench.kernels.cumulants import Four, cumulants_of
 from efbench.kernels.jit import kernel
-from efbench.kernels.random import Stream, gammas, shapes_to_gammas, uniform, uniforms
-from efbench.kernels.simd import WIDTH, lane_numbers, lanes, load, store, total, where
+from efbench.kernels.random import Stream, gammas, uniforms
+from efbench.kernels.simd import WIDTH, lanes, load, store
 from efbench.kernels.special import LN2, log2
 from efbench.kernels.tally import EVENTS_X, EVENTS_Y, RISK_X, RISK_Y, tally
 
@@ -168,61 +168,3 @@ def draw_conjugate(
                 if j < resolved:
                     store(excess, i, before + hazard * (winner - before))
         j = first - 1
-
-
-@kernel()
-def draw_by_gibbs(
-    rng: Stream, ranges: Ints, shapes: Singles, thin: int, counts: Singles, drawn: Singles, cdf: Floats, out: Floats
-) -> None:
-    """Draws of one arm's distribution function over the atoms, a row of `out` each, `thin` sweeps apart.
-
-    `shapes` holds the prior mass plus the observations known to be at each atom. Each row of `ranges` is the first and
-    last atom that some censored observations may lie at, and their number. `cdf` is the chain's state: 0, then the
-    unnormalised running mass. `counts` is scratch for the atoms, and `drawn` for the observations.
-    """
-    atoms = out.shape[1]
-    for draw in range(len(out)):
-        for _ in range(thin):
-            for j in range(atoms):
-                counts[j] = shapes[j]
-            for i in range(len(ranges)):
-                first, last, size = ranges[i, 0], ranges[i, 1], ranges[i, 2]
-                if (last - first) * (size + 50) < 250 * size:  # their costs, in tenths of a nanosecond
-                    _place_together(rng, cdf, first, last, size, counts, drawn)
-                else:
-                    _place_singly(rng, cdf, first, last, size, counts)
-            shapes_to_gammas(rng, counts, atoms)
-            for j in range(atoms):
-                cdf[j + 1] = cdf[j] + counts[j]
-        for j in range(atoms):
-            out[draw, j] = cdf[j + 1] / cdf[atoms]
-
-
-@kernel(inline=True)
-def _place_together(
-    rng: Stream, cdf: Floats, first: int, last: int, size: int, counts: Singles, drawn: Singles
-) -> None:
-    """Count the uniforms below each atom's end."""
-    for i in range(0, size, WIDTH):
-        store(drawn, i, where(lane_numbers() < size - i, uniforms(rng), 2.0))
-    placed, scale = 0.0, 1 / (cdf[last + 1] - cdf[first])
-    for j in range(first, last):
-        end, below = (cdf[j + 1] - cdf[first]) * scale, lanes(0.0)
-        for i in range(0, size, WIDTH):
-            below += where(load(drawn, i) < end, 1.0, 0.0)
-        counts[j] += total(below) - placed
-        placed = total(below)
-    counts[last] += size - placed
-
-
-@kernel(inline=True)
-def _place_singly(rng: Stream, cdf: Floats, first: int, last: int, size: int, counts: Singles) -> None:
-    """Find each uniform's atom by bisection."""
-    for _ in range(size):
-        low, width = first, last - first + 1
-        target = cdf[first] + uniform(rng) * (cdf[last + 1] - cdf[first])
-        while width > 1:
-            half = width >> 1
-            low += half * (cdf[low + half] <= target)
-            width -= half
-        counts[low] += 1

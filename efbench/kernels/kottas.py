@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from efbench.arrays import Floats
-from efbench.kernels.allocation import Atoms, Observations, allocate, prepare_densities, weighted_density
+from efbench.kernels.allocation import Atoms, Observations, allocate, log_likelihood
 from efbench.kernels.jit import kernel
 from efbench.kernels.maxima import (
     Process,
@@ -24,18 +24,18 @@ from efbench.kernels.maxima import (
     draw_process,
     keep_occupied,
     move_atom,
-    sort_atoms,
 )
 from efbench.kernels.mixtures import Draws, record
-from efbench.kernels.random import Stream, gamma, normal, uniform
+from efbench.kernels.random import Stream, exponential, gamma, normal, uniform
 from efbench.kernels.records import Record, Trace
 from efbench.kernels.regression import Regression, draw_coefficients
-from efbench.kernels.simd import WIDTH, lane_numbers, lanes, load, total, where
-from efbench.kernels.special import LN2, log2
+from efbench.kernels.simd import WIDTH, lanes, load, store
 
 TRACE = np.dtype([(name, "f8", 2) for name in ("alpha", "mu", "tau2", "sigma2")])
 """Each is a pair: that of θ's process or of X, and that of φ's or of Y."""
-_PROPOSALS = 2
+_MOST_PROPOSALS = 3
+_ROWS_FOR_ONE = 150
+"""Each costs a pass over Y, and a large Y takes few of them."""
 _FIRST_ATOMS = 4
 
 
@@ -71,14 +71,15 @@ def start(rng: Stream, data: Data, prior: OrderedPrior, state: OrderedState) -> 
         rows = data.rows[arm]
         process.alpha, process.mu, process.tau2 = own.alpha[0] / own.alpha[1], own.mu[0], own.tau2[1] / own.tau2[0]
         process.size = _FIRST_ATOMS
+        store(process.weight, 0, lanes(0.0))
         for k in range(_FIRST_ATOMS):
             # Never quite at a row, so that no two atoms tie.
             process.atom[k] = rows.value[int(uniform(rng) * rows.n)] + 1e-3 * uniform(rng)
             process.weight[k] = 1 / _FIRST_ATOMS
-        sort_atoms(process)
         state.sigma2[arm] = prior.sigma2[arm][1] / prior.sigma2[arm][0]
     state.proposal.alpha = state.proposal.tau2 = 1
-    _set_mixtures(state, state.phi)
+    _set_x(state)
+    _set_y(state, state.phi)
 
 
 @kernel()
@@ -126,17 +127,23 @@ def _sweep(rng: Stream, data: Data, prior: OrderedPrior, state: OrderedState) ->
     draw_losers(rng, state.phi, state.theta, data.urn)
     draw_process(rng, state.theta, prior.theta, x.n + y.n)
     draw_process(rng, state.phi, prior.phi, y.n)
+    _set_x(state)
     _propose_second_process(rng, y, prior, state)
 
 
-@kernel()
-def _set_mixtures(state: OrderedState, phi: Process) -> None:
-    theta, x, y = state.theta, state.x, state.y
-    x.size, y.size = theta.size, 0
+@kernel(inline=True)
+def _set_x(state: OrderedState) -> None:
+    theta, x = state.theta, state.x
+    x.size = theta.size
     for k in range(theta.size):
         x.weight[k], x.mean[k], x.sd[k] = theta.weight[k], theta.atom[k], math.sqrt(state.sigma2[0])
-    add_winners(theta, phi, True, math.sqrt(state.sigma2[1]), y)
-    add_winners(phi, theta, False, math.sqrt(state.sigma2[1]), y)
+
+
+@kernel()
+def _set_y(state: OrderedState, phi: Process) -> None:
+    state.y.size = 0
+    add_winners(state.theta, phi, True, math.sqrt(state.sigma2[1]), state.y)
+    add_winners(phi, state.theta, False, math.sqrt(state.sigma2[1]), state.y)
 
 
 @kernel(inline=True)
@@ -197,59 +204,19 @@ def _draw_variances(rng: Stream, n_x: int, n_y: int, prior: OrderedPrior, state:
 
 @kernel(inline=True)
 def _propose_second_process(rng: Stream, rows: Observations, prior: OrderedPrior, state: OrderedState) -> None:
-    """Independence Metropolis–Hastings from the prior of (α₂, μ₂, τ₂², G₂): the ratio is the likelihood ratio.
-
-    Most proposals miss Y's mean by far. Delayed acceptance (Christen and Fox) turns those away by a normal likelihood
-    of the mean alone, and corrects for it in the second stage.
-    """
+    """Independence Metropolis–Hastings from the prior of (α₂, μ₂, τ₂², G₂): the ratio is the likelihood ratio."""
     phi, proposal = state.phi, state.proposal
-    mean, precision = _mean_and_its_precision(rows, state.sigma2[1])
-    _set_mixtures(state, phi)
-    rough, current = _rough_log_likelihood(state.y, mean, precision), np.nan
-    for _ in range(_PROPOSALS):
+    _set_y(state, phi)
+    current = log_likelihood(rows, state.y)
+    for _ in range(min(1 + _ROWS_FOR_ONE // (rows.n + 1), _MOST_PROPOSALS)):
         proposal.size = 0
         draw_process(rng, proposal, prior.phi, rows.n)
-        _set_mixtures(state, proposal)
-        gain = _rough_log_likelihood(state.y, mean, precision) - rough
-        if not math.log(uniform(rng)) < gain:
-            continue
-        proposed = _log_likelihood(rows, state.y)
-        if math.isnan(current):
-            _set_mixtures(state, phi)
-            current = _log_likelihood(rows, state.y)
-        if math.log(uniform(rng)) < proposed - current - gain:
-            rough, current = rough + gain, proposed
+        _set_y(state, proposal)
+        proposed = log_likelihood(rows, state.y)
+        if proposed - current > -exponential(rng):
+            current = proposed
             phi.size, phi.alpha, phi.mu, phi.tau2 = proposal.size, proposal.alpha, proposal.mu, proposal.tau2
-            for k in range(proposal.size):
-                phi.atom[k], phi.weight[k] = proposal.atom[k], proposal.weight[k]
-    _set_mixtures(state, phi)
-
-
-@kernel(inline=True)
-def _mean_and_its_precision(rows: Observations, sigma2: float) -> tuple[float, float]:
-    """The precision is understated, so that the first stage turns away little that the second would take."""
-    values, squares = lanes(0.0), lanes(0.0)
-    for start in range(0, rows.n, WIDTH):
-        value = load(rows.value, start)  # 0 past the last row
-        values, squares = values + value, squares + value * value
-    mean = total(values) / max(rows.n, 1)
-    return mean, rows.n / (sigma2 + max(total(squares) / max(rows.n, 1) - mean * mean, 0))
-
-
-@kernel(inline=True)
-def _rough_log_likelihood(mixture: Atoms, mean: float, precision: float) -> float:
-    for k in range(mixture.size):
-        mean -= mixture.weight[k] * mixture.mean[k]
-    return -precision * mean * mean / 2
-
-
-@kernel()
-def _log_likelihood(rows: Observations, mixture: Atoms) -> float:
-    prepare_densities(mixture)
-    whole = 0.0
-    for start in range(0, rows.n, WIDTH):
-        values, density = load(rows.value, start), lanes(0.0)
-        for k in range(mixture.size):
-            density += weighted_density(mixture, k, values)
-        whole += total(where(lane_numbers() < rows.n - start, log2(density), 0.0))
-    return whole * LN2
+            for start in range(0, proposal.size, WIDTH):
+                store(phi.atom, start, load(proposal.atom, start))
+                store(phi.weight, start, load(proposal.weight, start))
+    _set_y(state, phi)

@@ -13,33 +13,34 @@ from numpy.typing import NDArray
 from efbench.arrays import Floats, Singles
 from efbench.kernels.allocation import Atoms
 from efbench.kernels.jit import kernel
-from efbench.kernels.random import Stream, gamma, normal, normal_tail, uniform
+from efbench.kernels.random import Stream, exponential, gamma, normal, normal_tail, normals, uniform
 from efbench.kernels.records import Record
-from efbench.kernels.simd import lane, lanes
+from efbench.kernels.simd import WIDTH, Lanes, flags, lane, lane_numbers, lanes, load, store, total, where
 from efbench.kernels.special import normal_quantile
 from efbench.kernels.sticks import MAX_ATOMS, draw_concentration, draw_weights
 
-_ROOM = MAX_ATOMS + 24
-_Doubles = Annotated[Floats, "f8", _ROOM]
+_ROOM = MAX_ATOMS + 2 * WIDTH
+_ONE = np.uint64(1)
+_Singles = Annotated[Singles, "f4", _ROOM]
 
 
 class Process(Record):
-    """A drawn Dirichlet process with base measure N(mu, tau2). Its atoms are sorted between steps."""
+    """A drawn Dirichlet process with base measure N(mu, tau2). Past its last atom, a vector's weights are 0."""
 
     size: int
     alpha: float
     mu: float
     tau2: float
-    weight: Annotated[Singles, "f4", _ROOM]
+    weight: _Singles
+    atom: _Singles
+    beaten: _Singles
+    """The other process's mass below the atom."""
+    wins: _Singles
+    """The observations of Y whose mean it is."""
+    count: Annotated[Floats, "f8", _ROOM]
+    """All of its draws: X's, the wins, and the losers."""
     slot: Annotated[NDArray[np.int32], "i4", _ROOM]
     """Where the atom stands in Y's mixture, or -1."""
-    atom: _Doubles
-    beaten: _Doubles
-    """The other process's mass below the atom."""
-    wins: _Doubles
-    """The observations of Y whose mean it is."""
-    count: _Doubles
-    """All of its draws: X's, the wins, and the losers."""
 
 
 class ProcessPrior(NamedTuple):
@@ -48,35 +49,22 @@ class ProcessPrior(NamedTuple):
     alpha: tuple[float, float]
 
 
-@kernel()
-def sort_atoms(process: Process) -> None:
-    """Insertion sort: the atoms are few and nearly in order."""
-    for k in range(1, process.size):
-        atom, weight, wins, count = process.atom[k], process.weight[k], process.wins[k], process.count[k]
-        j = k
-        while j > 0 and process.atom[j - 1] > atom:
-            process.atom[j], process.weight[j] = process.atom[j - 1], process.weight[j - 1]
-            process.wins[j], process.count[j] = process.wins[j - 1], process.count[j - 1]
-            j -= 1
-        process.atom[j], process.weight[j], process.wins[j], process.count[j] = atom, weight, wins, count
-
-
-@kernel()
+@kernel(inline=True)
 def add_winners(own: Process, other: Process, wins_ties: bool, sd: float, mixture: Atoms) -> None:
     """Append to Y's mixture each atom that can win, weighted by its own mass times the other's mass below it."""
-    passed, beaten = 0, 0.0
+    for start in range(0, own.size, WIDTH):
+        atoms, beaten = load(own.atom, start), lanes(0.0)
+        for j in range(other.size):
+            beaten += where(atoms >= other.atom[j] if wins_ties else atoms > other.atom[j], other.weight[j], 0.0)
+        store(own.beaten, start, beaten)
+    slot = mixture.size
     for k in range(own.size):
-        atom = own.atom[k]
-        while passed < other.size and (other.atom[passed] < atom or (wins_ties and other.atom[passed] == atom)):
-            beaten += other.weight[passed]
-            passed += 1
-        own.beaten[k] = 1.0 if passed == other.size else beaten
-        own.slot[k] = mixture.size if passed else -1
-        if passed:
-            slot = mixture.size
-            mixture.weight[slot] = max(own.weight[k] * own.beaten[k], 1e-25)
-            mixture.mean[slot], mixture.sd[slot] = atom, sd
-            mixture.size += 1
+        # One that cannot win is written too, and then over: a branch could not be predicted.
+        mixture.weight[np.uint64(slot)] = max(own.weight[k] * own.beaten[k], np.float32(1e-25))
+        mixture.mean[np.uint64(slot)], mixture.sd[np.uint64(slot)] = own.atom[k], sd
+        own.slot[k] = slot if own.beaten[k] > 0 else -1
+        slot += own.beaten[k] > 0
+    mixture.size = slot
 
 
 @kernel()
@@ -85,43 +73,54 @@ def move_atom(rng: Stream, own: Process, other: Process, k: int, proposal: float
 
     With the losers summed out, what remains of the likelihood is Π beaten^wins over both processes' atoms.
     """
-    current, weight = own.atom[k], own.weight[k]
-    beaten, log_ratio = 0.0, 0.0
+    current, own.atom[k] = own.atom[k], proposal
+    low, high, crossed = min(current, own.atom[k]), max(current, own.atom[k]), 0
+    for start in range(0, other.size, WIDTH):
+        crossed |= flags((load(other.atom, start) >= low) & (load(other.atom, start) <= high) & _real(other, start))
+    if not crossed:
+        return
+    beaten = _mass_below(other, own.atom[k])
+    log_ratio = own.wins[k] * math.log(beaten / own.beaten[k]) if own.wins[k] else 0.0
     for j in range(other.size):
-        beaten += other.weight[j] * (other.atom[j] < proposal)
-        change = int(proposal < other.atom[j]) - int(current < other.atom[j])
-        if change and other.wins[j]:
-            log_ratio += other.wins[j] * math.log(
-                _mass_below(own, other.atom[j], k, weight * (change > 0)) / other.beaten[j]
-            )
-    if own.wins[k]:
-        log_ratio += own.wins[k] * math.log(beaten / own.beaten[k])
-    if log_ratio >= 0 or math.log(uniform(rng)) < log_ratio:
-        own.atom[k], own.beaten[k] = proposal, beaten
-        for j in range(other.size):
-            if (proposal < other.atom[j]) != (current < other.atom[j]):
-                other.beaten[j] = _mass_below(own, other.atom[j], k, weight * (proposal < other.atom[j]))
+        if other.wins[j] and low <= other.atom[j] <= high:
+            log_ratio += other.wins[j] * math.log(_mass_below(own, other.atom[j]) / other.beaten[j])
+    if not log_ratio > -exponential(rng):
+        own.atom[k] = current
+        return
+    own.beaten[k] = beaten
+    for j in range(other.size):
+        if other.wins[j] and low <= other.atom[j] <= high:
+            other.beaten[j] = _mass_below(own, other.atom[j])
 
 
 @kernel(inline=True)
-def _mass_below(process: Process, point: float, skipped: int, mass: float) -> float:
+def _real(process: Process, start: int) -> Lanes:
+    return lane_numbers() < process.size - start
+
+
+@kernel(inline=True)
+def _mass_below(process: Process, point: float) -> float:
     """Summed afresh, since a running total would not return to exactly 0."""
-    whole = float(mass)
-    for k in range(process.size):
-        whole += process.weight[k] * (process.atom[k] < point and k != skipped)
-    return whole
+    mass = lanes(0.0)
+    for start in range(0, process.size, WIDTH):
+        mass += where(load(process.atom, start) < point, load(process.weight, start), 0.0)
+    return float(np.float64(total(mass)))
 
 
 @kernel()
 def keep_occupied(process: Process) -> None:
+    """In ascending order. By insertion, since they are few."""
     kept = 0
     for k in range(process.size):
-        if process.count[k]:
-            process.atom[kept], process.wins[kept] = process.atom[k], process.wins[k]
-            process.count[kept] = process.count[k]
-            kept += 1
+        atom, wins, count = process.atom[k], process.wins[k], process.count[k]
+        if not count:
+            continue
+        j, kept = np.uint64(kept), kept + 1
+        while j and process.atom[j - _ONE] > atom:
+            process.atom[j], process.wins[j] = process.atom[j - _ONE], process.wins[j - _ONE]
+            process.count[j], j = process.count[j - _ONE], j - _ONE
+        process.atom[j], process.wins[j], process.count[j] = atom, wins, count
     process.size = kept
-    sort_atoms(process)
 
 
 @kernel()
@@ -179,6 +178,6 @@ def draw_process(rng: Stream, process: Process, prior: ProcessPrior, n: int) -> 
     process.tau2 = min((prior.tau2[1] + squares / 2) / gamma(rng, prior.tau2[0] + occupied / 2), 1e20)
     process.alpha = draw_concentration(rng, process.alpha, prior.alpha, occupied, draws)
     process.size = draw_weights(rng, process.weight, process.count, occupied, process.alpha, n)
-    for k in range(occupied, process.size):
-        process.atom[k] = process.mu + math.sqrt(process.tau2) * normal(rng)
-    sort_atoms(process)
+    store(process.weight, process.size, lanes(0.0))
+    for start in range(occupied, process.size, WIDTH):
+        store(process.atom, start, process.mu + math.sqrt(process.tau2) * normals(rng))

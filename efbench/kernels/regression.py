@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from efbench.arrays import Floats
 from efbench.kernels.allocation import Atoms, Observations
 from efbench.kernels.jit import kernel
@@ -23,6 +25,10 @@ class Regression(NamedTuple):
     beta: Floats
     work: Floats
     """(p + 1, p)."""
+
+
+_EMPTY = np.empty((0, 0))
+NO_REGRESSION = Regression((_EMPTY, _EMPTY), (_EMPTY, _EMPTY), np.empty((2, 0, 0)), _EMPTY, np.empty(0), _EMPTY)
 
 
 @kernel()

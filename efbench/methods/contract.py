@@ -54,6 +54,17 @@ class Sharing(Enum):
     """The caller makes the null, once it has seen every statistic."""
 
 
+class Precise(Enum):
+    """What must have little Monte Carlo error."""
+
+    LEVEL = auto()
+    """The p-values near `alpha`, as in a study."""
+    STATISTIC = auto()
+    """The statistic, however large it is."""
+    EVERYTHING = auto()
+    """Someone waits for this one result, and will read every figure of it."""
+
+
 @dataclass(frozen=True)
 class Request:
     alternative: Alternative
@@ -68,8 +79,7 @@ class Request:
     """What these data sets may hold, where all are to be treated alike. Without it, each is taken as it comes."""
     effect: Estimand | None = None
     """The one of `Method.effects` to estimate. Without it, a method gives all that the data allow."""
-    alone: bool = field(default=False, kw_only=True)
-    """Every figure will be read, so all must be precise, and not just the p-values near `alpha`."""
+    precise: Precise = field(default=Precise.LEVEL, kw_only=True)
 
     def __getitem__(self, rows: Any) -> "Request":
         return replace(self, seeds=self.seeds[rows])
@@ -278,7 +288,7 @@ class Method(Options):
 
     def relabellings(self, arms: TwoArms, request: Request) -> Relabellings:
         """Of one data set. By default each goes through `statistics`."""
-        return _ByStatistics(self, arms, request)
+        return ByStatistics(self, arms, request)
 
     def batch_statistics(self, arms: TwoArms, request: Request) -> Floats:
         """`evaluate`'s statistics alone, for a method that has a shorter way to them."""
@@ -294,7 +304,7 @@ class Method(Options):
 
 
 @dataclass(frozen=True)
-class _ByStatistics(Relabellings):
+class ByStatistics(Relabellings):
     method: Method
     arms: TwoArms
     request: Request

@@ -8,8 +8,9 @@ import numpy as np
 
 from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
-from efbench.methods.contract import Method, Relabellings, Request, Results, Rule, Sharing, Status
+from efbench.methods.contract import Method, Precise, Relabellings, Request, Results, Rule, Sharing, Status
 from efbench.methods.null import PermutationNull
+from efbench.progress import Progress
 
 REVISION = 2
 """Changes whenever the p-values of a permuted method do."""
@@ -17,7 +18,7 @@ FEWEST_TO_POOL = 10
 """The distinct event times or visits that a replicate needs, to share its cell's null."""
 _FEWEST_EXCEEDANCES = 10
 _BATCH_VALUES = 2**20
-_QUICK_BATCH = 250
+_QUICK_BATCH, _COSTLY_BATCH = 250, 40
 
 
 def calibrate(method: Method, arms: TwoArms, request: Request, results: Results) -> None:
@@ -51,11 +52,13 @@ def permuted_statistics(method: Method, arms: TwoArms, request: Request, limit: 
     return _in_batches(method.relabellings(arms, request), arms.n, request, limit)
 
 
-def _in_batches(relabellings: Relabellings, n: int, request: Request, limit: int) -> Iterator[Floats]:
+def _in_batches(
+    relabellings: Relabellings, n: int, request: Request, limit: int, most: int | None = None
+) -> Iterator[Floats]:
     rng, done = np.random.default_rng(request.seeds[0]), 0
     fewest = _QUICK_BATCH if relabellings.quick else _FEWEST_EXCEEDANCES
     while done < limit:
-        size = min(limit - done, max(fewest, done // 2), max(1, _BATCH_VALUES // n))
+        size = min(limit - done, max(fewest, done // 2), max(1, _BATCH_VALUES // n), most or limit)
         yield relabellings.random(rng, size)
         done += size
 
@@ -70,16 +73,22 @@ def _own_null(
     method: Method, relabellings: Relabellings, arms: TwoArms, request: Request, observed: Floats
 ) -> PermutationNull:
     """Every relabelling if they are few. Else random ones, until enough are as extreme: Besag and Clifford's rule."""
+    costly = method.is_costly(arms) and not relabellings.quick
     default = _default_limit(request.alpha, arms.n, method.is_costly(arms))
     limit = method.permutations or max(default, _quick_limit(arms.n) if relabellings.quick else 0)
     if (orders := arms.all_orders(most=limit + 1)) is not None:
         return PermutationNull(relabellings.at(orders), request.alternative, counted=len(orders))
     enough, null = max(_FEWEST_EXCEEDANCES, limit // 20), PermutationNull(np.empty(0), request.alternative)
-    for batch in _in_batches(relabellings, arms.n, request, limit):
-        null = replace(null, statistics=np.concatenate([null.statistics, batch]))
-        extreme = np.flatnonzero(null.as_extreme(observed))
-        if extreme.size >= enough:
-            return replace(null, counted=int(extreme[enough - 1]) + 1)
+    most = _COSTLY_BATCH if costly else None
+    with Progress(
+        limit, request.precise is Precise.EVERYTHING, f"permutations of {method.name}", after=0.5
+    ) as progress:
+        for batch in _in_batches(relabellings, arms.n, request, limit, most):
+            null = replace(null, statistics=np.concatenate([null.statistics, batch]))
+            extreme = np.flatnonzero(null.as_extreme(observed))
+            if extreme.size >= enough:
+                return replace(null, counted=int(extreme[enough - 1]) + 1)
+            progress.advance(batch.size)
     return null
 
 

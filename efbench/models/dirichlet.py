@@ -12,7 +12,9 @@ from efbench.data.resolution import Resolution
 from efbench.data.risk import known_until, risk_table, sorted_keys
 from efbench.data.sample import Sample
 from efbench.estimands.precedence import PRECEDENCE, precedence_over_bins
-from efbench.kernels import dirichlet
+from efbench.kernels import dirichlet, dirichlet_gibbs
+from efbench.kernels.dirichlet_gibbs import GibbsState
+from efbench.kernels.linearised import Aim, new_arm
 from efbench.kernels.random import Stream, new_stream
 from efbench.kernels.simd import WIDTH
 from efbench.kernels.tally import ROUNDING, TIME
@@ -43,7 +45,7 @@ class DirichletProcesses(Model):
 
     def chain(self, seed: int, rows_x: Ints, rows_y: Ints, length: Length) -> Chain:
         if self._support:
-            return _GibbsChain(self._support, (rows_x, rows_y), seed, length)
+            return GibbsChain(self._support, (rows_x, rows_y), seed, length)
         return _BetaHazards(TwoArms(self.pooled[rows_x], self.pooled[rows_y]), seed, length.draws)
 
 
@@ -134,7 +136,7 @@ class _Support:
         self.sweeps_per_draw = 1 + round(2 * float(np.mean(last > first)))
 
 
-class _GibbsChain(_SeededChain):
+class GibbsChain(_SeededChain):
     def __init__(self, support: _Support, rows: tuple[Ints, Ints], seed: int, length: Length) -> None:
         super().__init__(support.atoms, seed, length.draws)
         self._support, self._rows, self._thin = support, rows, length.thin * support.sweeps_per_draw
@@ -142,23 +144,30 @@ class _GibbsChain(_SeededChain):
         self._width = max(1, min(_BLOCK_VALUES // (8 * support.atoms.size), 8 * _BLOCK_VALUES // row_sweeps))
 
     def blocks(self) -> Iterator[tuple[Steps, Steps]]:
-        x, y = (self._arm(new_stream(self.seed, stream), rows) for stream, rows in enumerate(self._rows))
-        return zip(x, y, strict=True)
+        return zip(self._arm(0), self._arm(1), strict=True)
 
-    def _arm(self, rng: Stream, rows: Ints) -> Iterator[Steps]:
+    def cumulants(self, resolution: Resolution, aim: Aim) -> Floats:
+        """The first four of the precedence; NaN if the chain does not settle them."""
+        below = np.searchsorted(self.atoms, self._edges(resolution), side="right")
+        below = np.append(below, np.full(-below.size % WIDTH, self.atoms.size))
+        states, found = (self._start(0), self._start(1)), np.full(4, np.nan)
+        arms, n = (new_arm(below.size), new_arm(below.size)), self._support.codes.size
+        dirichlet_gibbs.fill_cumulants(states, *arms, below, n, aim, found)
+        return found
+
+    def _start(self, arm: int) -> GibbsState:
         base, size = self._support.base, self.atoms.size
-        codes, repeats = np.unique(self._support.codes[rows], return_counts=True)
+        codes, repeats = np.unique(self._support.codes[self._rows[arm]], return_counts=True)
         first, last = np.divmod(codes, size)
         ranges = np.column_stack([first, last, repeats])[last > first]
-        shapes = (self._support.mass * base + np.bincount(first, repeats * (last == first), size)).astype(np.float32)
-        counts, drawn = np.empty((2, max(size, repeats.max()) + WIDTH), np.float32)
-        cdf = np.append(0, np.cumsum(base))
+        known = (self._support.mass * base + np.bincount(first, repeats * (last == first), size)).astype(np.float32)
+        scratch, cdf = np.empty(max(size, repeats.max()) + WIDTH, np.float32), np.append(0, np.cumsum(base))
+        return GibbsState(new_stream(self.seed, arm), ranges, known, np.empty_like(known), cdf, scratch, self._thin)
 
-        def draw(count: int) -> Floats:
-            out = np.empty((count, size))
-            dirichlet.draw_by_gibbs(rng, ranges, shapes, self._thin, counts, drawn, cdf, out)
-            return out
-
-        draw(30 if ranges.size else 0)
+    def _arm(self, arm: int) -> Iterator[Steps]:
+        state = self._start(arm)
+        dirichlet_gibbs.advance(state, dirichlet_gibbs.WARMUP if state.ranges.size else 0)
         for done in range(0, self.draws, self._width):
-            yield Steps(self.atoms, draw(min(self._width, self.draws - done)))
+            drawn = np.empty((min(self._width, self.draws - done), self.atoms.size))
+            dirichlet_gibbs.sample(state, drawn)
+            yield Steps(self.atoms, drawn)

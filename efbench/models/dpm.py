@@ -8,7 +8,8 @@ from efbench.arrays import Floats, Ints, Seeds
 from efbench.data.sample import Sample
 from efbench.kernels import dpm, dpm_cumulants
 from efbench.kernels.allocation import Keys, room_for, row_keys
-from efbench.kernels.dpm_cumulants import Aim, Arm, Batch
+from efbench.kernels.dpm_cumulants import Batch, Chain, Room
+from efbench.kernels.linearised import Aim, new_arm
 from efbench.kernels.mixtures import Draws
 from efbench.kernels.random import Stream, new_stream
 from efbench.kernels.records import Trace
@@ -64,10 +65,10 @@ def precedence_cumulants(
     centres, rates = (np.zeros((seeds.size, 1)) + part for part in (own.centre, own.scale[1]))
     keys = _sorted_keys(arms[0]), _sorted_keys(arms[1])
     batch = Batch(keys, edges.astype(np.float32), centres.ravel(), rates.ravel(), np.ascontiguousarray(seeds))
-    shared, room = _standardised(prior, Scale("none")), (room_for(arms[0].n), room_for(arms[1].n))
+    x, y = (Room(room_for(arm.n), Chain.new(), new_arm(edges.shape[1])) for arm in arms)
     cumulants = np.full((seeds.size, 4), np.nan)
     with too_many_atoms_refused():
-        dpm_cumulants.fill_cumulants(batch, shared, aim, room, Arm.new(), Arm.new(), cumulants)
+        dpm_cumulants.fill_cumulants(batch, _standardised(prior, Scale("none")), aim, x, y, cumulants)
     return cumulants
 
 

@@ -14,7 +14,7 @@ from efbench.kernels.maxima import ProcessPrior
 from efbench.kernels.mixtures import Draws
 from efbench.kernels.random import new_stream
 from efbench.kernels.records import Trace
-from efbench.kernels.regression import Regression
+from efbench.kernels.regression import NO_REGRESSION, Regression
 from efbench.models.chains import observations_of, run_chain
 from efbench.models.contract import Length, Model
 from efbench.models.laws import NormalMixtures
@@ -32,7 +32,7 @@ class StochasticPrecedence(MixtureModel):
     constraint = "asks only that the precedence be at least ½"
     prior_class = KottasPrior
     takes_covariates = True
-    warmup = 100
+    warmup = 40
     one_variance: ClassVar[bool] = False
     prior: KottasPrior
 
@@ -101,6 +101,8 @@ class StochasticPrecedence(MixtureModel):
         return kottas.OrderedPrior(theta, phi, (sigma2_x, sigma2_y), self.one_variance)
 
     def _regression(self, order: list[np.ndarray]) -> Regression:
+        if not self.covariates:
+            return NO_REGRESSION
         p, spread = len(self.covariates), self.scale.spread
         table = np.array([column - column.mean() for column in self.covariates.values()]).reshape(p, self.pooled.n).T
         z_x, z_y = (np.ascontiguousarray(table[rows]) for rows in order)

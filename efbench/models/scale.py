@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy.special import ndtri
 
-from efbench.arrays import Floats
+from efbench.arrays import Floats, Ints
 from efbench.data.sample import Sample
 from efbench.errors import InputError
 from efbench.kernels.ends import fill_inner_points
@@ -14,6 +14,7 @@ from efbench.kernels.scales import ORDER_STATISTICS, fill_mean_and_sd, fill_most
 
 Transform = Literal["auto", "log", "none"]
 
+_EVEN = np.linspace(0, 1, ORDER_STATISTICS)
 _NEARLY_AS_NORMAL = 0.85
 """The least share of `auto`'s correlation with normal scores at which a plainer scale will do."""
 
@@ -77,13 +78,13 @@ def _normality(pooled: Sample, transform: Transform) -> float:
     values = ordered[~np.isnan(ordered)]
     if not values.size or not np.ptp(values):
         return 1.0
-    points = np.quantile(values, np.linspace(0, 1, ORDER_STATISTICS))
+    points = np.quantile(values, _EVEN)
     return float(np.corrcoef(points, _normal_scores(values.size))[0, 1])
 
 
-def _normal_scores(n: int) -> Floats:
+def _normal_scores(n: Ints | int) -> Floats:
     """Those of evenly spaced order statistics, from the first to the last."""
-    return np.asarray(ndtri((np.linspace(0, n - 1, ORDER_STATISTICS) + 0.625) / (n + 0.25)))
+    return np.asarray(ndtri((_EVEN * (n - 1) + 0.625) / (n + 0.25)))
 
 
 def standardise(pooled: Sample, transform: Transform) -> tuple[Scale, Sample, Floats]:
@@ -97,8 +98,7 @@ def standardise(pooled: Sample, transform: Transform) -> tuple[Scale, Sample, Fl
     scale = Scale(transform, origin[:, None], unit[:, None], centre[:, None], spread[:, None])
     if transform == "auto":
         ordered = np.sort(inner_points(pooled))
-        sizes, which = np.unique(np.count_nonzero(~np.isnan(ordered), axis=1), return_inverse=True)
-        fill_most_normal(ordered, np.array([_normal_scores(size) for size in sizes])[which], origin, unit)
+        fill_most_normal(ordered, _normal_scores(np.count_nonzero(~np.isnan(ordered), axis=1)[:, None]), origin, unit)
     transformed = pooled.mapped(scale.transformed)
     ordered = np.sort(inner_points(transformed))
     fill_mean_and_sd(ordered, centre, spread)

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -154,3 +156,16 @@ def test_any_small_mix_of_rows_gives_a_pvalue(method, data):
     result = compare(x, y, method, draws=50, permutations=5, permutation_draws=20, rng=1)
     assert 0 < result.pvalue <= 1
     assert result.status == "uninformative" or 0 <= result.interval[0] <= result.interval[1] <= 1
+
+
+def test_a_long_permutation_test_shows_its_progress_on_a_terminal_only(capsys, monkeypatch):
+    clock = itertools.count()
+    monkeypatch.setattr("efbench.progress.monotonic", lambda: next(clock) / 5)
+    x, y = np.random.default_rng(1).normal([[0], [2]], size=(2, 15))
+    compare(x, y, "sp-dpm", draws=300, permutations=59, rng=1)
+    assert not capsys.readouterr().err
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    compare(x, y, "sp-dpm", draws=300, permutations=59, rng=1)
+    assert "59 of 59 permutations of sp-dpm" in capsys.readouterr().err

@@ -92,7 +92,7 @@ def test_ranks_are_uniform(case, replicates):
         ("ef-dpm", "dpm", "mixture.sd[k] / root", "mixture.sd[k] / root**2"),
         ("ef-dpm-censored", "allocation", "mean + sd * z", "mean + sd * z * 0.5"),
         ("sp-dpm", "maxima", "own.alpha * below", "own.alpha"),
-        ("so-dpm", "kottas", "< proposed - current - gain", "< current - proposed"),
+        ("so-dpm", "kottas", "proposed - current >", "current - proposed >"),
         ("sp-dpm-censored-regression", "regression", "+= normal(rng)", "+= normal(rng) / 2"),
     ],
 )

@@ -9,18 +9,22 @@ from efbench.data.resolution import Resolutions
 from efbench.data.risk import empty_table, known_until, sorted_keys
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.kernels.dirichlet import Moments, moments
-from efbench.kernels.dpm_cumulants import EDGES, Aim
+from efbench.kernels.dpm_cumulants import EDGES
+from efbench.kernels.linearised import Aim
 from efbench.methods.bayesian.curves import Curves
 from efbench.methods.bayesian.fit import smallest_sd
 from efbench.methods.bayesian.posterior_test import BayesianTest, is_near
-from efbench.methods.contract import Request, Results, Status, pvalue_from_tails
+from efbench.methods.contract import Precise, Request, Results, Sharing, Status, pvalue_from_tails
 from efbench.methods.rank_bound import MODEL_SHARE
-from efbench.models.dirichlet import has_closed_form
+from efbench.models.contract import Length
+from efbench.models.dirichlet import GibbsChain, has_closed_form
 from efbench.models.dpm import precedence_cumulants
 from efbench.models.mixture_data import MixtureData
 from efbench.models.priors import DirichletPrior, MixturePrior
 from efbench.models.scale import Transform
 
+NEAR = 2.5
+"""Within this factor of the level, a p-value needs a curve that is close, or else a count of draws."""
 SMALLEST_SHARE = 1e-3
 """A curve gives no p-value below this share of the level, for its far tail is a guess."""
 
@@ -36,7 +40,7 @@ class FergusonTest(BayesianTest):
         return np.full(arms.batch_size, 1 if self.model.discrete else MODEL_SHARE)
 
     def wants_cumulants(self, request: Request) -> bool:
-        return not (self.draws or self.permutes or request.alone)
+        return not (self.draws or self.permutes or request.precise is Precise.EVERYTHING)
 
     def test_by_cumulants(
         self, cumulants: Floats, rows: Bools, arms: TwoArms, request: Request, results: Results
@@ -46,7 +50,8 @@ class FergusonTest(BayesianTest):
         below, above, lower, upper = curves.tails(null, self.level)
         pvalue = np.maximum(pvalue_from_tails(below, above, request.alternative), SMALLEST_SHARE * request.alpha)
         close = curves.close(min(arms.x.n, arms.y.n), _critical(request))
-        done = rows & curves.fair & (close | ~is_near(pvalue, request.alpha))
+        # A caller that makes its own null reads only the statistic.
+        done = rows & curves.fair & (close | ~is_near(pvalue, request.alpha, NEAR) | (request.sharing is Sharing.LATER))
         results.estimate[done], results.statistic[done] = curves.mean[done], ((curves.mean - null) / curves.sd)[done]
         results.pvalue[done] = pvalue[done]
         results.lower[done], results.upper[done] = np.clip([lower[done], upper[done]], 0, 1)
@@ -63,8 +68,7 @@ class MixtureTest(FergusonTest):
         if self.wants_cumulants(request):
             data = MixtureData.of(arms.pooled, self.transform)
             edges = data.bin_edges(limits.floor, limits.horizon, limits.edges, EDGES)
-            aim = Aim(PRECEDENCE.under_null(request.margin), _critical(request))
-            cumulants = precedence_cumulants(data, arms.x.n, edges, self.prior, request.seeds, aim)
+            cumulants = precedence_cumulants(data, arms.x.n, edges, self.prior, request.seeds, _aim(request))
             rows = self.test_by_cumulants(cumulants, rows, arms, request, results)
         super().test_rows(rows, arms, limits, request, results)
 
@@ -75,14 +79,15 @@ class DirichletTest(FergusonTest):
     prior: DirichletPrior
 
     def test_rows(self, rows: Bools, arms: TwoArms, limits: Resolutions, request: Request, results: Results) -> None:
-        exact = rows & self._closed_form(arms)
-        found = _exact_moments(arms, limits.horizon)
-        left = (
-            self.test_by_cumulants(found.cumulants, exact, arms, request, results)
-            if self.wants_cumulants(request)
-            else exact
-        )
-        super().test_rows(left | (rows & ~exact), arms, limits, request, results)
+        exact, found = rows & self._closed_form(arms), _exact_moments(arms, limits.horizon)
+        if self.wants_cumulants(request):
+            cumulants = np.where(exact[:, None], found.cumulants, np.nan)
+            for row, fit in self.fits(rows & ~exact, arms, limits, request):
+                chain = fit.model.chain(fit.seed, fit.rows_x, fit.rows_y, Length(0, 0))
+                if isinstance(chain, GibbsChain):
+                    cumulants[row] = chain.cumulants(fit.resolution, _aim(request))
+            rows = self.test_by_cumulants(cumulants, rows, arms, request, results)
+        super().test_rows(rows, arms, limits, request, results)
         exact &= results.status == Status.OK
         results.estimate[exact], results.statistic[exact] = (
             found.cumulants[exact, 0],
@@ -110,6 +115,10 @@ class DirichletTest(FergusonTest):
 
 def _critical(request: Request) -> float:
     return float(-ndtri(request.alpha / 2 if request.alternative == "two-sided" else request.alpha))
+
+
+def _aim(request: Request) -> Aim:
+    return Aim(PRECEDENCE.under_null(request.margin), _critical(request), request.precise is Precise.STATISTIC)
 
 
 def _exact_moments(arms: TwoArms, horizons: Floats) -> Moments:

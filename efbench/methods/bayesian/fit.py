@@ -26,6 +26,8 @@ class Fit:
     rows_y: Ints
     resolution: Resolution
     seed: int
+    evidence: float = 0.0
+    """The ranks' statistic, for a test that steers by it."""
     reversed: bool = False
     """The model takes Y for its first arm."""
     thin: int = 1
@@ -39,9 +41,9 @@ class Fit:
         precedences = chain.precedence(self.resolution, _BINS)
         return 1 - precedences if self.reversed else precedences
 
-    def well_mixed(self, draws: Floats) -> "tuple[Fit, Floats] | None":
+    def well_mixed(self, draws: Floats, draws_per_effective: int = DRAWS_PER_EFFECTIVE) -> "tuple[Fit, Floats] | None":
         """These draws if they have mixed, or as many from a chain that is long enough; None if no affordable one is."""
-        fit, wanted = self, min(draws.size / DRAWS_PER_EFFECTIVE, ENOUGH_EFFECTIVE)
+        fit, wanted = self, min(draws.size / draws_per_effective, ENOUGH_EFFECTIVE)
         most = min(MOST_THINNING, int(MOST_ROW_SWEEPS / (draws.size * self.model.pooled.n)))
         while (effective := self._effective(draws, wanted)) < wanted:
             if fit.thin >= most:

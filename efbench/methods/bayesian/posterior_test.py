@@ -1,5 +1,7 @@
 """What the Bayesian tests share: the resolution, the number of draws, and summaries of the precedence."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -11,8 +13,17 @@ from efbench.data.resolution import Resolution, Resolutions, all_tied, default_f
 from efbench.data.sample import Sample
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.methods.asymptotic import mark_uninformative
-from efbench.methods.bayesian.fit import Fit
-from efbench.methods.contract import Alternative, Method, Request, Results, Rule, Status, pvalue_from_tails
+from efbench.methods.bayesian.fit import DRAWS_PER_EFFECTIVE, Fit
+from efbench.methods.contract import (
+    Alternative,
+    ByStatistics,
+    Method,
+    Request,
+    Results,
+    Rule,
+    Status,
+    pvalue_from_tails,
+)
 from efbench.methods.horizons import Horizon, horizons_of, stated
 from efbench.methods.rank_bound import cannot_order
 from efbench.models.contract import Model
@@ -21,27 +32,35 @@ from efbench.models.priors import Prior
 EFFECTIVE_BEYOND = 125
 """A counted p-value near the level rests on so many effective draws in its tail."""
 NEAR = 4
-"""A p-value is near the level within this factor."""
+"""A first count is rough, so any within this factor of the level is taken for near."""
 _ROW_DRAWS = 3e7
 
 
 class BayesianTest(Method):
     estimand = PRECEDENCE
     model: ClassVar[type[Model]]
+    draws_per_effective: ClassVar[int] = DRAWS_PER_EFFECTIVE
 
     horizon: Horizon = Field(default="auto", description="Values above it are tied.")
     floor: Horizon = Field(default="auto", description="Values at or below it are tied.")
     draws: int | None = Field(default=None, ge=20, le=10_000_000, description="By default more for a smaller alpha.")
-    permutation_draws: int = Field(default=300, ge=20, description="The draws behind a statistic that is permuted.")
+    permutation_draws: int = Field(default=300, ge=20, description="The most draws behind a permuted statistic.")
     prior: Prior = Field(default_factory=Prior)
+
+    def evidence(self, arms: TwoArms, floors: Floats, horizons: Floats) -> Floats:
+        """For each row's `Fit`."""
+        return np.zeros(arms.batch_size)
 
     def first_fit(self, fit: Fit, draws: int, alternative: Alternative) -> tuple[Fit, Floats]:
         """The fit that the test rests on, and its draws from a plain chain."""
         return fit, fit.precedences(draws)
 
+    def statistic_draws(self, fit: Fit, alternative: Alternative) -> int:
+        return self.permutation_draws
+
     def permuted_statistic(self, fit: Fit, draws: Floats) -> float:
-        """From the first of a plain chain's draws, so that it is one function of the data and of their permutations."""
-        return fit.studentised(draws[: self.permutation_draws], PRECEDENCE.null)
+        """Of the first `statistic_draws` of a plain chain: one function of the data and of their permutations."""
+        return fit.studentised(draws, PRECEDENCE.null)
 
     def evaluate(self, arms: TwoArms, request: Request) -> Results:
         floors, horizons = self.limits(arms)
@@ -56,32 +75,45 @@ class BayesianTest(Method):
 
     def test_rows(self, rows: Bools, arms: TwoArms, limits: Resolutions, request: Request, results: Results) -> None:
         """Fill in their results, by counting a chain's draws."""
+        for row, fit in self.fits(rows, arms, limits, request):
+            self._test(fit, request, results, row)
+            if self.permutes and self.is_costly(arms[row]):
+                results.relabellings[row] = _Refits(self, arms[row], request[[row]], fit.model)
+
+    def fits(self, rows: Bools, arms: TwoArms, limits: Resolutions, request: Request) -> Iterator[tuple[int, Fit]]:
         rows_x, rows_y = np.split(np.arange(arms.n), [arms.x.n])
+        evidence = self.evidence(arms, limits.floor, limits.horizon)
         for row in np.flatnonzero(rows).tolist():
             resolution = Resolution(limits.floor[row], limits.horizon[row], limits.edges.get(row))
-            fit = Fit(self._set_up(arms.pooled[row]), rows_x, rows_y, resolution, request.seeds[row])
-            self._test(fit, request, results, row)
+            yield (
+                row,
+                Fit(self._set_up(arms.pooled[row]), rows_x, rows_y, resolution, request.seeds[row], evidence[row]),
+            )
 
     def _test(self, fit: Fit, request: Request, results: Results, row: int) -> None:
         null = PRECEDENCE.under_null(request.margin)
         count = max(self._draws(fit.model.pooled.n, request.alpha), self.permutation_draws if self.permutes else 0)
         fit, plain = self.first_fit(fit, count, request.alternative)
-        if (mixed := fit.well_mixed(plain)) is None:
+        if (mixed := fit.well_mixed(plain, self.draws_per_effective)) is None:
             results.status[row], results.statistic[row], results.pvalue[row] = Status.UNRESOLVED, 0, 1
             return
         fit, draws = mixed
-        if not (self.draws or self.permutes) and is_near(
-            _tail_probability(draws, null, request.alternative), request.alpha
-        ):
+        near = is_near(_tail_probability(draws, null, request.alternative), request.alpha, NEAR)
+        if near and not (self.draws or self.permutes):
             draws = fit.enough_of(draws, EFFECTIVE_BEYOND / request.alpha)
-        results.statistic[row] = self.permuted_statistic(fit, plain) if self.permutes else fit.studentised(draws, null)
+        first = plain[: self.statistic_draws(fit, request.alternative)]
+        results.statistic[row] = self.permuted_statistic(fit, first) if self.permutes else fit.studentised(draws, null)
         results.pvalue[row] = _tail_probability(draws, null, request.alternative)
         results.estimate[row] = draws.mean()
         results.lower[row], results.upper[row] = _equal_tails(draws, self.level)
 
     def statistics(self, arms: TwoArms, orders: Ints, request: Request) -> Floats:
-        model, relabelled = self._set_up(arms.pooled), arms.relabelled(orders)
+        return self.refitted(self._set_up(arms.pooled), arms, orders, request)
+
+    def refitted(self, model: Model, arms: TwoArms, orders: Ints, request: Request) -> Floats:
+        relabelled = arms.relabelled(orders)
         (floors, horizons), visits = self.limits(relabelled), visit_edges(relabelled)
+        evidence = self.evidence(relabelled, floors, horizons)
         # Discrete data give the same arms under many orders, and those are fitted once.
         lower, upper = (np.searchsorted(np.sort(ends), ends) for ends in (arms.pooled.lower, arms.pooled.upper))
         kinds = lower * arms.n + upper
@@ -91,8 +123,9 @@ class BayesianTest(Method):
             key = np.sort(kinds[order[: arms.x.n]]).tobytes()
             if key not in found:
                 resolution = Resolution(floors[row], horizons[row], visits.get(row))
-                fit = Fit(model, order[: arms.x.n], order[arms.x.n :], resolution, request.seeds[0])
-                found[key] = self.permuted_statistic(*self.first_fit(fit, self.permutation_draws, request.alternative))
+                fit = Fit(model, order[: arms.x.n], order[arms.x.n :], resolution, request.seeds[0], evidence[row])
+                draws = self.statistic_draws(fit, request.alternative)
+                found[key] = self.permuted_statistic(*self.first_fit(fit, draws, request.alternative))
             out[row] = found[key]
         return out
 
@@ -115,8 +148,19 @@ class BayesianTest(Method):
         return self.draws or round(max(400, min(1 / alpha**2, affordable), min(20 / alpha, 20 * affordable)))
 
 
-def is_near(pvalue: Floats | float, alpha: float) -> Bools:
-    return np.asarray((alpha / NEAR < pvalue) & (pvalue < alpha * NEAR))
+@dataclass(frozen=True)
+class _Refits(ByStatistics):
+    """With the model that the data set's own test has set up."""
+
+    method: BayesianTest
+    model: Model
+
+    def at(self, orders: Ints) -> Floats:
+        return self.method.refitted(self.model, self.arms, orders, self.request)
+
+
+def is_near(pvalue: Floats | float, alpha: float, factor: float) -> Bools:
+    return np.asarray((alpha / factor < pvalue) & (pvalue < alpha * factor))
 
 
 def _tail_probability(draws: Floats, null: float, alternative: Alternative) -> float:

@@ -12,10 +12,10 @@ from time import monotonic
 
 from efbench.errors import InputError
 from efbench.machine import worker_count
+from efbench.progress import Progress
 from efbench.study.execution.cluster import Cluster
 from efbench.study.execution.engines import Engine, Here, Processes
 from efbench.study.execution.failures import Doubts, Recovery, to_retry
-from efbench.study.execution.progress import Progress
 from efbench.study.execution.schedule import Schedule, WorkKind
 from efbench.study.execution.worker import Blame, Outcome, Task, describe
 from efbench.study.spec.load import Workload
