@@ -31,7 +31,7 @@ def test_generators_and_pilots_are_tied_too(tmp_path):
         return [(60 + 0.1) - 60, 2], [(3 + 0.1) - 3, 5]
 
     (tmp_path / "pilot.csv").write_text(f"t\n{(60 + 0.1) - 60!r}\n{(3 + 0.1) - 3!r}\n2\n5\n")
-    assert read_pilot(tmp_path, "pilot.csv", column="t").atoms[1].tolist() == [0.5, 0.75, 1]
+    assert read_pilot(tmp_path / "pilot.csv", column="t").atoms[1].tolist() == [0.5, 0.75, 1]
     arms, _ = Generated.of(2, 2, "ages").draw(1, 0, 1)
     assert arms.x.lower[0, 0] == arms.y.lower[0, 0]
 

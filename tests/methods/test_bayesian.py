@@ -49,11 +49,14 @@ def test_swapping_arms_mirrors_and_order_and_units_change_nothing(method, kind, 
     shuffled_x, shuffled_y = (Sample(arm.lower * unit, arm.upper * unit)[rng.permutation(arm.n)] for arm in (x, y))
     swapped = evaluated(method, shuffled_y, shuffled_x)
     np.testing.assert_allclose(swapped.horizon, own.horizon * unit)
-    for first, second in [(own.estimate, 1 - swapped.estimate), (own.statistic, -swapped.statistic)]:
+    # A sampler's precedence is good to 2e-6, in float32, and here a statistic is that over an sd of 0.04 or more.
+    for first, second, rounding in [
+        (own.estimate, 1 - swapped.estimate, 2e-6),
+        (own.statistic, -swapped.statistic, 5e-5),
+    ]:
         # Student's t on 11 or more degrees of freedom passes 6.5 as rarely as a normal passes 4.
-        assert (
-            abs(first.mean() - second.mean()) <= 6.5 * np.hypot(first.std(ddof=1), second.std(ddof=1)) / 12**0.5 + 1e-9
-        )
+        error = np.hypot(first.std(ddof=1), second.std(ddof=1)) / 12**0.5
+        assert abs(first.mean() - second.mean()) <= 6.5 * error + rounding
 
 
 @pytest.mark.parametrize("method", METHODS)
