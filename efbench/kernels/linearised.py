@@ -18,7 +18,7 @@ from efbench.kernels.cumulants import Four, cumulants_of, moments_of
 from efbench.kernels.jit import kernel
 from efbench.kernels.simd import WIDTH, lanes, load, store, total
 
-FINEST_ERROR, COARSEST_ERROR = 0.055, 0.2
+FINEST_ERROR, COARSEST_ERROR = 0.052, 0.2
 """The Monte Carlo error allowed in the mean's distance from the null, in sds: near the level, and far from it."""
 REFERENCE_STEPS, FEWEST_STEPS, MOST_STEPS = 3, 16, 2048
 _BATCHES = 8
@@ -111,8 +111,10 @@ def steps_wanted(x: Arm, y: Arm, steps: int, interactions: float, n: int, aim: A
 
     `interactions` is the sum of the draws' squared ones.
     """
-    found = _cumulants(x, y, steps, interactions / steps)
-    needed = _steps_needed(x, y, steps, n, found, aim)
+    # Large clusters are slow to forget their start, so a chain that runs on drops its early steps.
+    first = _BATCHES * (min((steps - FEWEST_STEPS) // 3, n // 6) // _BATCHES)
+    found = _cumulants(x, y, first, steps, interactions / steps)
+    needed = first + _steps_needed(x, y, first, steps, n, found, aim)
     if needed > steps:
         return _BATCHES * math.ceil(min(needed, 2 * steps) / _BATCHES)
     out[0], out[1], out[2], out[3] = found
@@ -124,21 +126,34 @@ def _of_arm(arm: Arm, steps: int) -> Four:
     return cumulants_of((arm.sums[0] / steps, arm.sums[1] / steps, arm.sums[2] / steps, arm.sums[3] / steps))
 
 
+@kernel(inline=True)
+def _mean_and_variance(arm: Arm, first: int, stop: int) -> tuple[float, float]:
+    mean = square = 0.0
+    for number in range(first, stop):
+        mean, square = mean + arm.means[number], square + arm.squares[number]
+    mean /= stop - first
+    return mean, square / (stop - first) - mean**2
+
+
 @kernel()
-def _cumulants(x: Arm, y: Arm, steps: int, interaction: float) -> Four:
+def _cumulants(x: Arm, y: Arm, first: int, steps: int, interaction: float) -> Four:
     """The interaction adds its own mean and variance, its covariance with the rest, and 6 E[L_x L_y itself] of skew."""
     of_x, of_y = _of_arm(x, steps), _of_arm(y, steps)
     offset = bilinear(x.expected, y.expected) / steps**2
     with_x = bilinear(x.covariance, y.expected) / steps**2 - of_x[0] * offset
     with_y = bilinear(x.expected, y.covariance) / steps**2 - of_y[0] * offset
-    mean = 0.5 + bilinear(x.reference, y.reference) + of_x[0] + of_y[0] + offset
-    variance = of_x[1] + of_y[1] + interaction - offset**2 + 2 * (with_x + with_y)
+    (mean_x, variance_x), (mean_y, variance_y) = (
+        _mean_and_variance(x, first, steps),
+        _mean_and_variance(y, first, steps),
+    )
+    mean = 0.5 + bilinear(x.reference, y.reference) + mean_x + mean_y + offset
+    variance = variance_x + variance_y + interaction - offset**2 + 2 * (with_x + with_y)
     skew = bilinear(x.covariance, y.covariance) / steps**2 - of_x[0] * (with_y + of_y[0] * offset) - of_y[0] * with_x
     return mean, variance, of_x[2] + of_y[2] + 6 * skew, of_x[3] + of_y[3]
 
 
 @kernel()
-def _steps_needed(x: Arm, y: Arm, steps: int, n: int, found: Four, aim: Aim) -> float:
+def _steps_needed(x: Arm, y: Arm, first: int, stop: int, n: int, found: Four, aim: Aim) -> float:
     sd = math.sqrt(max(found[1], 1e-30))
     distance = (found[0] - aim.null) / sd
     # An error matters less, the further the distance lies from the critical one.
@@ -147,7 +162,7 @@ def _steps_needed(x: Arm, y: Arm, steps: int, n: int, found: Four, aim: Aim) -> 
     reach = math.copysign(min(abs(distance), aim.critical), distance)
     if aim.anywhere:
         tolerance, reach = FINEST_ERROR * 0.7, math.copysign(min(abs(distance), 2 * aim.critical), distance)
-    (apart_x, batched_x), (apart_y, batched_y) = _noise(x, steps, sd, reach), _noise(y, steps, sd, reach)
+    (apart_x, batched_x), (apart_y, batched_y) = _noise(x, first, stop, sd, reach), _noise(y, first, stop, sd, reach)
     apart = apart_x + apart_y
     # Large clusters change slowly, and add an error that only a longer chain shows.
     unseen = min(apart * min(n / 40, 10), 0.5)
@@ -155,13 +170,14 @@ def _steps_needed(x: Arm, y: Arm, steps: int, n: int, found: Four, aim: Aim) -> 
 
 
 @kernel(inline=True)
-def _noise(arm: Arm, steps: int, sd: float, reach: float) -> tuple[float, float]:
+def _noise(arm: Arm, first: int, stop: int, sd: float, reach: float) -> tuple[float, float]:
     """The variance that an arm's step gives to (mean − `reach` × sd) / sd: if independent, and by batch means."""
-    size, mean = steps // _BATCHES, arm.sums[0] / steps
+    steps = stop - first
+    size, mean = steps // _BATCHES, _mean_and_variance(arm, first, stop)[0]
     summed = of_steps = of_batches = 0.0
-    for first in range(0, steps, size):
+    for begin in range(first, stop, size):
         batch = 0.0
-        for number in range(first, first + size):
+        for number in range(begin, begin + size):
             influence = arm.means[number] - reach * (arm.squares[number] - 2 * mean * arm.means[number]) / (2 * sd)
             batch, of_steps = batch + influence, of_steps + influence**2
         summed, of_batches = summed + batch, of_batches + batch**2 / size

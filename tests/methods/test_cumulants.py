@@ -64,13 +64,12 @@ def repeated(method, x, y, repeats, **options):
 
 
 def near_the_level(method, shape, kind, n):
-    """The first data set that a long count puts within 0.01 of it, with that count's results."""
+    """The first data set that ever longer counts put near 0.05."""
     rng = np.random.default_rng([n, len(shape), len(kind)])
     while True:
         x, y = (observe(kind, SHAPES[shape](rng, n) * ratio, rng) for ratio in (1, 1 + 3 / n**0.5))
-        if all(
-            abs(repeated(method, x, y, 1, draws=count).pvalue[0] - 0.05) < 40 / count**0.85 for count in (1000, 12_000)
-        ):
+        stages = {1000: 0.05, 12_000: 0.015, 60_000: 0.007}
+        if all(abs(repeated(method, x, y, 1, draws=count).pvalue[0] - 0.05) < gap for count, gap in stages.items()):
             return x, y
 
 
