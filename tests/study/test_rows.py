@@ -170,3 +170,11 @@ def test_a_true_replication_is_seldom_said_to_differ(rates, their_reps):
 @pytest.mark.parametrize("gaps", [np.full(20, 0.025), np.eye(20)[0] * 0.12, np.tile([0.04, -0.04], 10)])
 def test_a_shift_a_stray_cell_and_scatter_are_each_found(gaps):
     assert alarms(np.full(20, 0.5), 1000, gaps, 40) > 0.8
+
+
+def test_a_file_can_pair_each_size_with_its_looks(tmp_path):
+    table = 'n,censoring.events,censoring.looks\n20,30,"[0.5, 1]"\n40,50,"[0.4, 0.8, 1]"\n'
+    shares = {(cell.n_x, cell.trial.shares) for cell in cells_of(tmp_path, "cells.csv", table)}
+    assert shares == {(20, (0.5, 1)), (40, (0.4, 0.8, 1))}
+    with pytest.raises(InputError, match=r"cells.csv, row 3: cannot read"):
+        cells_of(tmp_path, "cells.csv", table.replace("0.8, 1]", "0.8, 1"))
