@@ -59,13 +59,18 @@ def test_power_under_a_delayed_effect(tmp_path):
     ],
 )
 def test_the_fixed_designs_of_gsdesign2(tmp_path, method, ratio, delay, patients, power):
-    """Its asymptotic power with 360 patients, and its patients for 90%, from its reference page for `fixed_design`."""
+    """Its asymptotic power with 360 patients, and its patients for 90%, from its reference page for `fixed_design`.
+
+    At these sizes the asymptotic figures are a little high: a plain NumPy simulation of the first two designs, with
+    40,000 trials, lay up to 0.007 below them. So that much is allowed below, besides three errors either way.
+    """
     scenario = {
         "n": [180, {"x": patients // 2, "y": patients - patients // 2}],
         "x": {"family": "exponential", "median": 12},
         "y": {"hazard_ratio": ratio, "delay": delay},
         "censoring": {"type": "trial", "accrual": 18, "end": 36, "dropout": {"family": "exponential", "rate": 0.001}},
     }
-    study = TRIAL | {"reps": 10_000, "scenarios": [scenario], "methods": [method]}
+    study = TRIAL | {"reps": 40_000, "scenarios": [scenario], "methods": [method]}
     rows = efbench.run_study(study, tmp_path, **QUIETLY).summary.query("not is_null")
-    assert ((rows.rejection_rate - [power, 0.9]).abs() < 4 * rows.rejection_mcse).all()
+    gaps, noise = rows.rejection_rate - [power, 0.9], 3 * rows.rejection_mcse
+    assert gaps.between(-0.007 - noise, noise).all()
