@@ -45,7 +45,7 @@ class Look:
     events: Floats | None = None
     enrolled: Floats | None = None
     absent: Floats | None = None
-    """A column for each arm: how many have not entered, where they are to be left out of the data."""
+    """A column for each arm: how many have not entered, and so are to be left out of the data."""
 
     def __getitem__(self, rows: Any) -> "Look":
         facts = (None if fact is None else fact[rows] for fact in (self.date, self.events, self.enrolled, self.absent))
@@ -63,9 +63,11 @@ class Look:
     def data_set(self, row: int) -> TwoArms:
         """One replicate without its absent patients, as a batch of one."""
         arms = self.arms[row]
-        if self.absent is None or self.date is None or arms.entry is None:
+        if self.absent is None or arms.entry is None:
             return arms[None]
-        present = arms.entry <= self.date[row]
-        in_x, in_y = np.split(present, [arms.x.n])
+        # By the order of entry, since the arms may end on different dates.
+        by_arm = zip(np.split(arms.entry, [arms.x.n]), self.absent[row], strict=True)
+        in_x, in_y = (entry.argsort().argsort() < entry.size - absent for entry, absent in by_arm)
+        present = np.concatenate([in_x, in_y])
         strata = None if arms.strata is None else arms.strata[present]
         return TwoArms(arms.x[in_x], arms.y[in_y], strata, arms.entry[present])[None]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import bdtrc
 
 from efbench.arrays import Floats, Ints
 from efbench.data.arms import TwoArms
@@ -140,6 +141,17 @@ class TwoLaws(Design):
     @property
     def trial(self) -> Trial | None:
         return self.observation.trial
+
+    def chance_of_ending_in_accrual(self) -> float:
+        """That a trial's final look comes before its accrual is over, or a little more."""
+        assert self.trial
+        patients = self.n_x + self.n_y
+        if any(trial.end and trial.end < trial.entry(patients).end for trial in self.observation.trials):
+            return 1
+        if not (self.trial.events and (accrued := self.observation.accrual_end(patients))):
+            return 0
+        share = min(self.follow_up.events_by(self.x, self.y, accrued) / patients, 1)
+        return float(bdtrc(self.trial.event_counts(patients)[-1] - 1, patients, share))
 
     @property
     def strata_count(self) -> int:

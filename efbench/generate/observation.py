@@ -38,7 +38,7 @@ class Observation(Spec):
         trials = [arm for arm in (self.x, self.y) if isinstance(arm, Trial)]
         if len(trials) == 2 and trials[0].schedule == trials[1].schedule:
             return self
-        if any(trial.leaves_out_unentered for trial in trials):
+        if any(trial.has_looks_or_rates for trial in trials):
             raise ValueError(
                 "looks and accrual rates are for both arms together, so both must be trials with the same rates, "
                 "events, end, looks and stopping rules"
@@ -79,7 +79,7 @@ class Observation(Spec):
         entry, looks = np.concatenate([of_x.entry, of_y.entry], axis=1), []
         for date_x, date_y in zip(dates_x, dates_y, strict=True):
             (arm_x, events_x, in_x), (arm_y, events_y, in_y) = of_x.known_on(date_x), of_y.known_on(date_y)
-            absent = np.column_stack([arm_x.n - in_x, arm_y.n - in_y]) if self.x.leaves_out_unentered else None
+            absent = np.column_stack([arm_x.n - in_x, arm_y.n - in_y])
             arms = TwoArms(arm_x, arm_y, strata, entry)
             looks.append(Look(arms, np.maximum(date_x, date_y), events_x + events_y, in_x + in_y, absent))
         return looks

@@ -109,8 +109,7 @@ class Trial(Scheme):
         return self.futility[: self.interims] if isinstance(self.futility, tuple) else (self.futility,) * self.interims
 
     @property
-    def leaves_out_unentered(self) -> bool:
-        """Otherwise they are censored at 0, as in the data that stored studies of such trials hold."""
+    def has_looks_or_rates(self) -> bool:
         return bool(self.looks or self.dates) or isinstance(self.accrual, AccrualRates)
 
     @property

@@ -143,6 +143,25 @@ def test_a_plug_in_sees_only_the_patients_who_have_entered(tmp_path):
     assert rows.right_censored.tolist() == pytest.approx((1 - rows.events / rows.enrolled).tolist())
 
 
+@pytest.mark.parametrize(
+    "censoring",
+    [
+        {"type": "trial", "accrual": 60, "events": 25},
+        {"type": "trial", "accrual": 60, "end": 30},
+        {"x": {"type": "trial", "accrual": 60, "end": 20}, "y": {"type": "trial", "accrual": 60, "end": 40}},
+    ],
+)
+def test_a_trial_that_ends_during_accrual_has_only_those_who_entered(tmp_path, censoring):
+    study = trial_study(y={}, methods=["head-count"])
+    study["scenarios"][0]["censoring"] = censoring
+    run(tmp_path / "out", study, 20, plugins=write(tmp_path, PLUGINS, "plugins.py"))
+    rows = pd.read_parquet(tmp_path / "out" / "replicates")
+    assert (rows.statistic == rows.enrolled).all()
+    assert rows.enrolled.max() < 100
+    assert rows.estimate.min() > 0
+    assert rows.right_censored.tolist() == pytest.approx((1 - rows.events / rows.enrolled).tolist())
+
+
 def test_a_failure_at_any_look_fails_the_trial(tmp_path):
     plugins = write(tmp_path, PLUGINS, "plugins.py")
     results = run(tmp_path / "out", trial_study(y={}, methods=["fussy"]), 30, plugins=plugins)

@@ -11,7 +11,7 @@ from efbench.generate.design import Errors
 from efbench.methods.contract import Status
 from efbench.study.execution.worker import run_span
 from efbench.study.plan import Cell, MethodPlan
-from efbench.study.spec.keys import stream
+from efbench.study.spec.keys import cell_key, stream
 from efbench.study.spec.load import resolve
 from efbench.study.spec.stored import StoredDesigns, stored_study
 from efbench.study.store.folder import load_plan
@@ -76,7 +76,7 @@ class Replay:
         """With today's code, in this process. A p-value that comes from the cell's pool is left blank."""
         study = resolve(stored_study(self.plan))
         keys = {method.label: method.key for method in study.plan.methods}
-        span = Span(cell.key, self._keys, replicate, replicate + 1)
+        span = Span(cell_key(self._designs[cell], self.plan.seed), self._keys, replicate, replicate + 1)
         by_look = SpanValues.empty(span).looks(len(looks))
         for position, method in enumerate(self.methods):
             computed = run_span(study.workload, span._replace(methods=(keys[method.label],)), looks, errors)

@@ -15,7 +15,7 @@ from efbench.data.law import Derived
 from efbench.estimands.contract import ESTIMANDS
 from efbench.estimands.hypothesis import Hypothesis
 from efbench.estimands.precedence import PRECEDENCE
-from efbench.generate.design import Design
+from efbench.generate.design import Design, TwoLaws
 from efbench.generate.plugin import Generated
 from efbench.methods import permutation
 from efbench.methods.contract import Alternative, Method
@@ -25,6 +25,7 @@ from efbench.study.spec.hypothesis import aim_of
 
 DATA_REVISION = 1
 """Changes whenever a definition would give other data than before."""
+ENTERED = "-e"
 
 _ALWAYS_HASHED = {
     "Family": "family cure",
@@ -93,7 +94,14 @@ def _default(field: FieldInfo) -> Any:
 
 def cell_key(design: Design, seed: int) -> str:
     # The letter keeps a spreadsheet from reading a key as a number.
-    return "c" + _digest([DATA_REVISION, seed, design.definition()]) + _modules(design)
+    return "c" + _digest([DATA_REVISION, seed, design.definition()]) + _modules(design) + _entered(design)
+
+
+def _entered(design: Design) -> str:
+    """Stored results that took unentered patients as censored at 0 are stale, but their random numbers stand."""
+    if not (isinstance(design, TwoLaws) and design.trial) or design.trial.has_looks_or_rates:
+        return ""
+    return ENTERED if design.chance_of_ending_in_accrual() > 1e-6 else ""
 
 
 def method_key(method: Method, alternative: Alternative, alpha: float, hypothesis: Hypothesis) -> str:

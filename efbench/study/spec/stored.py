@@ -6,7 +6,7 @@ from efbench.errors import InputError
 from efbench.generate.design import Design
 from efbench.io.document import Document
 from efbench.study.plan import Cell, Plan
-from efbench.study.spec.keys import cell_key
+from efbench.study.spec.keys import ENTERED, cell_key
 from efbench.study.spec.nulls import Boundary
 from efbench.study.spec.scenarios import Scenario
 
@@ -23,7 +23,7 @@ class StoredDesigns:
     def __getitem__(self, cell: Cell) -> Design:
         if cell.scenario not in self._scenarios:
             self._scenarios[cell.scenario] = self._read(cell.scenario)
-        if (design := self._scenarios[cell.scenario].get(cell.key)) is None:
+        if (design := self._scenarios[cell.scenario].get(cell.key.removesuffix(ENTERED))) is None:
             raise InputError(
                 "a file or a generator that defines this cell has changed since the run, so its data would too"
             )
@@ -37,4 +37,4 @@ class StoredDesigns:
         else:
             scenario = Scenario.read(stored_study(plan), index)
         points = scenario.points(Boundary(plan.hypothesis, plan.alternative))
-        return {cell_key(point.design, plan.seed): point.design for point in points}
+        return {cell_key(point.design, plan.seed).removesuffix(ENTERED): point.design for point in points}
