@@ -56,6 +56,11 @@ class Resolutions(NamedTuple):
         limited[list(self.edges)] = True
         return np.asarray(limited)
 
+    def of_rows(self, chosen: Bools) -> "Resolutions":
+        places = np.cumsum(chosen) - 1
+        edges = {int(places[row]): own for row, own in self.edges.items() if chosen[row]}
+        return Resolutions(self.floor[chosen], self.horizon[chosen], edges)
+
     def by_horizon(self, restricted: Callable[[float], float], unlimited: float) -> Floats:
         """A value for each data set, from its horizon if it has one; NaN where anything else limits it."""
         values = np.full(self.horizon.size, unlimited)

@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from efbench.arrays import Floats, Seeds, Singles
+from efbench.arrays import Bools, Floats, Seeds, Singles
 from efbench.kernels.allocation import Keys, Observations, filled
 from efbench.kernels.cumulants import Four, cumulants_of, moments_of
 from efbench.kernels.dpm import DpmPrior, DpmState, start, sweep
@@ -33,6 +33,8 @@ from efbench.kernels.special import normal_cdf, normal_cdf_and_density
 
 EDGES = 2 * WIDTH
 _FIRST_SWEEPS, _SWEEPS_PER_STEP = 6, 2
+_MOST_CORRECTION = 0.15
+"""In posterior sds. A data set that the bins serve worse is left unsettled."""
 
 
 class Chain(Record):
@@ -47,6 +49,8 @@ class Batch(NamedTuple):
 
     keys: tuple[Keys, Keys]
     edges: Singles
+    continuous: Bools
+    """Where the bins between the floor and the horizon only stand in for the line."""
     centres: Floats
     rates: Floats
     """The two numbers of the prior that have units."""
@@ -63,7 +67,7 @@ class Room(NamedTuple):
 
 @kernel()
 def fill_cumulants(batch: Batch, prior: DpmPrior, aim: Aim, x: Room, y: Room, out: Floats) -> None:
-    """A row of `out` stays as it is if the most steps do not settle it."""
+    """`out` comes full of NaN, and keeps one in each row that is not settled."""
     for row in range(batch.seeds.size):
         own = DpmPrior(batch.centres[row], prior.shape, prior.alpha, prior.kappa, (prior.scale[0], batch.rates[row]))
         rows_x, rows_y = filled(x.rows, batch.keys[0][row]), filled(y.rows, batch.keys[1][row])
@@ -78,6 +82,25 @@ def fill_cumulants(batch: Batch, prior: DpmPrior, aim: Aim, x: Room, y: Room, ou
                 _step(y.chain, y.arm, rows_y, own, edges, number)
                 interactions += bilinear(x.arm.drawn, y.arm.drawn) ** 2
             done, wanted = wanted, steps_wanted(x.arm, y.arm, wanted, interactions, rows_x.n + rows_y.n, aim, out[row])
+        if batch.continuous[row]:
+            lost = _lost_within_bins(x.arm, y.arm, done)
+            out[row, 0] += lost if lost**2 <= _MOST_CORRECTION**2 * out[row, 1] else np.nan
+
+
+@kernel(inline=True)
+def _lost_within_bins(x: Arm, y: Arm, steps: int) -> float:
+    """It grows as the square of their width. So it is a third of what joining them in pairs would lose (Richardson)."""
+    lost = 0.0
+    for j in range(3, EDGES - 1):
+        lost += _mass(x, j, steps) * _mass(y, j + 1, steps) - _mass(x, j + 1, steps) * _mass(y, j, steps)
+    # Every other pair would be joined, and a tie takes half of the order.
+    return lost / 4 / 3
+
+
+@kernel(inline=True)
+def _mass(arm: Arm, j: int, steps: int) -> float:
+    """The mean mass of the bin that ends at index j."""
+    return float(arm.reference[j] - arm.reference[j - 1] + (arm.expected[j] - arm.expected[j - 1]) / steps)
 
 
 @kernel()

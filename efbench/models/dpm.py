@@ -5,10 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from efbench.arrays import Floats, Ints, Seeds
+from efbench.data.resolution import Resolutions
 from efbench.data.sample import Sample
 from efbench.kernels import dpm, dpm_cumulants
 from efbench.kernels.allocation import Keys, room_for, row_keys
-from efbench.kernels.dpm_cumulants import Batch, Chain, Room
+from efbench.kernels.dpm_cumulants import EDGES, Batch, Chain, Room
 from efbench.kernels.linearised import Aim, new_arm
 from efbench.kernels.mixtures import Draws
 from efbench.kernels.random import Stream, new_stream
@@ -58,14 +59,19 @@ class IndependentMixtures(MixtureModel):
 
 
 def precedence_cumulants(
-    data: MixtureData, n_x: int, edges: Floats, prior: MixturePrior, seeds: Seeds, aim: Aim
+    data: MixtureData, n_x: int, limits: Resolutions, prior: MixturePrior, seeds: Seeds, aim: Aim
 ) -> Floats:
-    """A row of four for each data set, over the bins between its `edges`; NaN where the chains did not settle them."""
+    """A row of four for each data set; NaN where the chains did not settle them."""
+    edges = data.balanced(n_x, EDGES).bin_edges(limits.floor, limits.horizon, limits.edges, EDGES)
+    continuous = ~data.tied
+    continuous[list(limits.edges)] = False
     arms, own = (data.observations[:, :n_x], data.observations[:, n_x:]), _standardised(prior, data.scale)
     centres, rates = (np.zeros((seeds.size, 1)) + part for part in (own.centre, own.scale[1]))
     keys = _sorted_keys(arms[0]), _sorted_keys(arms[1])
-    batch = Batch(keys, edges.astype(np.float32), centres.ravel(), rates.ravel(), np.ascontiguousarray(seeds))
-    x, y = (Room(room_for(arm.n), Chain.new(), new_arm(edges.shape[1])) for arm in arms)
+    batch = Batch(
+        keys, edges.astype(np.float32), continuous, centres.ravel(), rates.ravel(), np.ascontiguousarray(seeds)
+    )
+    x, y = (Room(room_for(arm.n), Chain.new(), new_arm(EDGES)) for arm in arms)
     cumulants = np.full((seeds.size, 4), np.nan)
     with too_many_atoms_refused():
         dpm_cumulants.fill_cumulants(batch, _standardised(prior, Scale("none")), aim, x, y, cumulants)

@@ -9,7 +9,7 @@ from efbench.arrays import Bools, Floats
 from efbench.data.resolution import Resolution, discrete_bins, has_repeats
 from efbench.data.sample import Sample
 from efbench.kernels.scales import fill_fine_edges
-from efbench.models.scale import Scale, Transform, standardise
+from efbench.models.scale import Scale, Transform, inner_points, standardise
 
 _TIES_THAT_MATTER = 0.01
 
@@ -36,6 +36,15 @@ class MixtureData:
             observations.lower[row], observations.upper[row] = widened.lower, widened.upper
             tied[row] = ties >= _TIES_THAT_MATTER
         return cls(pooled, scale, observations, typical, tied)
+
+    def balanced(self, n_x: int, fewest: int) -> Self:
+        """With about as many typical points from each arm, lest a small and narrow one fall within a single bin."""
+        count = max(min(n_x, self.pooled.n - n_x), fewest)
+        if max(n_x, self.pooled.n - n_x) <= count:
+            return self
+        arms = (np.sort(points) for points in np.split(inner_points(self.observations), [n_x], axis=1))
+        thinned = [own[:, np.linspace(0, own.shape[1] - 1, count).round().astype(int)] for own in arms]
+        return replace(self, typical=np.sort(np.concatenate(thinned, axis=1)))
 
     def bin_edges(self, floors: Floats, horizons: Floats, visits: dict[int, Floats], most: int) -> Floats:
         """For each row, `most` standardised edges, which may repeat. Fine bins stand in for continuous values."""

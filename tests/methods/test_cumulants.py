@@ -106,3 +106,13 @@ def test_a_replicate_far_from_the_level_is_no_worse_than_with_400_draws():
     x, y = (observe("right", rng.exponential(mean, 60), rng) for mean in (1, 4))
     own, counted = (repeated("ef-dpm", x, y, 150, calibration="none", **more) for more in ({}, {"draws": 400}))
     assert own.lower.std() < 1.4 * counted.lower.std()
+
+
+@pytest.mark.parametrize(
+    ("n_x", "n_y", "sd", "shift"), [(2000, 2000, 1, 2.5), (30, 3000, 0.1, 0.5), (60, 2000, 0.05, -2)]
+)
+def test_the_bins_do_not_move_a_precise_estimate(n_x, n_y, sd, shift):
+    rng = np.random.default_rng(0)
+    x, y = (Sample(values, values) for values in (rng.normal(0, sd, n_x), rng.normal(shift, 1, n_y)))
+    own, counted = (repeated("ef-dpm", x, y, 16, calibration="none", **more) for more in ({}, {"draws": 400}))
+    assert abs(own.estimate.mean() - counted.estimate.mean()) < 0.15 * (counted.upper - counted.lower).mean() / 3.92

@@ -25,7 +25,7 @@ class Curves(NamedTuple):
     def of(cls, cumulants: Floats) -> Self:
         """From a row of four for each."""
         mean, variance, third, fourth = cumulants.T
-        variance = np.where(variance > 1e-30, variance, np.nan)
+        variance = np.where((variance > 1e-30) & ~np.isnan(mean), variance, np.nan)
         return cls(mean, np.sqrt(variance), third / variance**1.5, fourth / variance**2)
 
     @property

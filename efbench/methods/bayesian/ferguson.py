@@ -9,7 +9,6 @@ from efbench.data.resolution import Resolutions
 from efbench.data.risk import empty_table, known_until, sorted_keys
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.kernels.dirichlet import Moments, moments
-from efbench.kernels.dpm_cumulants import EDGES
 from efbench.kernels.linearised import Aim
 from efbench.methods.bayesian.curves import Curves
 from efbench.methods.bayesian.fit import smallest_sd
@@ -65,10 +64,11 @@ class MixtureTest(FergusonTest):
     transform: Transform
 
     def test_rows(self, rows: Bools, arms: TwoArms, limits: Resolutions, request: Request, results: Results) -> None:
-        if self.wants_cumulants(request):
-            data = MixtureData.of(arms.pooled, self.transform)
-            edges = data.bin_edges(limits.floor, limits.horizon, limits.edges, EDGES)
-            cumulants = precedence_cumulants(data, arms.x.n, edges, self.prior, request.seeds, _aim(request))
+        if self.wants_cumulants(request) and rows.any():
+            data, cumulants = MixtureData.of(arms.pooled[rows], self.transform), np.full((rows.size, 4), np.nan)
+            cumulants[rows] = precedence_cumulants(
+                data, arms.x.n, limits.of_rows(rows), self.prior, request.seeds[rows], _aim(request)
+            )
             rows = self.test_by_cumulants(cumulants, rows, arms, request, results)
         super().test_rows(rows, arms, limits, request, results)
 

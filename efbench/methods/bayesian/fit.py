@@ -1,7 +1,7 @@
 """A model's chain on one labelling of the data, as a test runs it: short, unless it mixes slowly."""
 
 from dataclasses import dataclass, replace
-from math import ceil
+from math import ceil, isqrt
 
 import numpy as np
 
@@ -16,7 +16,7 @@ MOST_THINNING = 100
 MOST_ROW_SWEEPS = 2e9
 _MOST_DRAWS = 200_000
 _BINS = 32
-"""A mixture's restricted precedence is summed over so many."""
+"""A mixture's restricted precedence is summed over so many, or √n if that is more, so that its error falls as 1 / n."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Fit:
     def precedences(self, draws: int) -> Floats:
         first, second = (self.rows_y, self.rows_x) if self.reversed else (self.rows_x, self.rows_y)
         chain = self.model.chain(self.seed, first, second, Length(draws, self.model.warmup * self.thin, self.thin))
-        precedences = chain.precedence(self.resolution, _BINS)
+        precedences = chain.precedence(self.resolution, max(_BINS, isqrt(self.model.pooled.n)))
         return 1 - precedences if self.reversed else precedences
 
     def well_mixed(self, draws: Floats, draws_per_effective: int = DRAWS_PER_EFFECTIVE) -> "tuple[Fit, Floats] | None":
