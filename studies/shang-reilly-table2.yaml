@@ -2,7 +2,8 @@ name: shang-reilly-table2
 description: >-
   Size and power of the extended Ferguson tests on normal data, half of them right-censored, as in Table 2 of
   Shang and Reilly. The paper does not state its design; this one reproduces its Log-rank column.
-  ef-dpm-paper uses the paper's rule, and ef-dpm the defaults of efbench.
+  ef-dpm-paper uses the paper's rule, and ef-dpm the defaults of efbench. The paper's EF column is not reproduced:
+  it lies above ef-dpm-paper, under the null too.
 seed: 1
 reps: 1000
 scenarios: [normal-shift-censored]

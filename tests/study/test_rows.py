@@ -1,5 +1,7 @@
 """Cells and published rates as rows, in the study file or in a file of their own."""
 
+import re
+
 import jsonschema
 import numpy as np
 import pandas as pd
@@ -178,3 +180,12 @@ def test_a_file_can_pair_each_size_with_its_looks(tmp_path):
     assert shares == {(20, (0.5, 1)), (40, (0.4, 0.8, 1))}
     with pytest.raises(InputError, match=r"cells.csv, row 3: cannot read"):
         cells_of(tmp_path, "cells.csv", table.replace("0.8, 1]", "0.8, 1"))
+
+
+def test_agreement_says_what_it_could_have_missed(tmp_path):
+    results = run(
+        tmp_path, SHIFT + "published: {source: A paper, columns: [n, y.shift, Wilcoxon], rows: [[10, 0.8, 0.35]]}"
+    )
+    gap = 2.394 * np.sqrt(0.35 * 0.65 / results.plan.cells[0].reps)  # Three tests share a two-sided 0.05.
+    said = re.search(r"gap below about ([\d.]+) would usually go unseen", format_results(results))
+    assert float(said[1]) == pytest.approx(gap, abs=0.002)

@@ -13,11 +13,10 @@ def published_verdicts(results: StudyResults) -> Iterator[tuple[str, str, bool]]
     plan = results.plan
     for found in agreements(results):
         verb = "agrees with" if found.agrees else "differs from"
-        doubt = (
-            ""
-            if found.agrees or plan.published_reps
-            else " The published rates count as exact, as their reps are not given."
-        )
+        if found.agrees:
+            doubt = f" A common gap below about {found.unseen_gap:.3f} would usually go unseen."
+        else:
+            doubt = "" if plan.published_reps else " The published rates count as exact, as their reps are not given."
         yield f"{found.label} {verb} the published {found.heading}.", _gaps(found) + doubt, not found.agrees
     headings = dict.fromkeys(heading for cell in plan.cells for heading in cell.published)
     if headings and results.alpha != plan.alpha:

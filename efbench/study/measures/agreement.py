@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr, bdtrc, chdtrc
+from scipy.special import bdtr, bdtrc, chdtrc, ndtri
 
 from efbench.arrays import Floats
 from efbench.study.measures.results import StudyResults
@@ -12,6 +12,7 @@ from efbench.study.plan import Cell
 
 FALSE_ALARMS = 0.05
 """The chance, at most, that a study which repeats the published one is said to differ anywhere."""
+_TESTS = 3
 _MOST_DECIMALS = 8
 _FEWEST_FOR_NORMAL = 5
 """The rejections, and the other replicates, that a cell must expect for its gap to count as normal."""
@@ -27,6 +28,8 @@ class Agreement:
     agrees: bool
     mean_gap: float
     mean_error: float
+    unseen_gap: float
+    """A mean gap below about this is more often missed than found."""
     farthest: Cell
     """Where the gap is largest for its error."""
     ours: float
@@ -55,14 +58,15 @@ def _agreement(results: StudyResults, heading: str, label: str, level: float) ->
     # A pooled permutation null adds error, so that the replicates are worth fewer.
     reps = np.fmin(rows.reps - rows.failed, rows.rejection_rate * (1 - rows.rejection_rate) / rows.rejection_mcse**2)
     gaps = compare_rates(ours, reps.to_numpy(), theirs, results.plan.published_reps)
-    at = gaps.farthest
+    at, mean_error = gaps.farthest, float(np.linalg.norm(gaps.errors) / len(used))
     return Agreement(
         heading=heading,
         label=label,
         cells=len(used),
         agrees=gaps.pvalue > level,
         mean_gap=float((ours - theirs).mean()),
-        mean_error=float(np.linalg.norm(gaps.errors) / len(used)),
+        mean_error=mean_error,
+        unseen_gap=float(-ndtri(level / _TESTS / 2)) * mean_error,
         farthest=cells[used[at]],
         ours=float(ours[at]),
         theirs=float(theirs[at]),
