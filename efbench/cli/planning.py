@@ -13,7 +13,6 @@ from efbench.words import readable
 
 if TYPE_CHECKING:
     from efbench.study.planning.forecast import Forecast
-    from efbench.study.spec.load import Study
 
 commands = typer.Typer()
 _SCHEMA = "study.schema.json"
@@ -35,18 +34,10 @@ def check(study: StudyArgument, reps: Reps = None, plugin: Plugins = None) -> No
     print(f"The null hypothesis is that {plan.null_in_words}.\n\n{format_cells(plan)}\n", flush=True)
     if plan.has_trials:
         print(f"{format_timelines(loaded)}\n", flush=True)
-    for line in _cautions(loaded):
+    for line in filter(None, [plan.ties_caution, plan.events_caution]):
         print(one_line(line))
     for line in _cost_lines(forecast(loaded)):
         print(one_line(line))
-
-
-def _cautions(study: "Study") -> list[str]:
-    from efbench.study.planning.events import events_of
-
-    trials = ((cell, events_of(study.workload.designs[cell.key])) for cell in study.plan.cells if not cell.added)
-    short = (f"In {cell.describe()}: {events.shortfall}." for cell, events in trials if events and events.out_of_reach)
-    return [line for line in (study.plan.ties_caution, next(short, None)) if line]
 
 
 def _cost_lines(cost: "Forecast") -> list[str]:

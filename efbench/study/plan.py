@@ -159,6 +159,7 @@ class Plan:
     published_reps: int | None = None
     published_methods: dict[str, str] = field(default_factory=dict)
     """By the heading of a published column, the label of the method that should agree with it."""
+    events_caution: str | None = None
 
     @property
     def null_in_words(self) -> str:

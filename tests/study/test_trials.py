@@ -9,7 +9,10 @@ from efbench.methods.built_in import built_in_names
 from efbench.methods.contract import Request
 from efbench.methods.dispatch import run_method_safely
 from efbench.methods.registry import method_class
+from efbench.report.study.findings import findings
+from efbench.report.study.grid import Grid
 from efbench.report.study.planning import format_timelines
+from efbench.report.study.terminal import format_results
 from efbench.study.execution.replay import Replay, data_table
 from efbench.study.planning.timeline import timeline_of
 from efbench.study.spec.load import load_study
@@ -33,6 +36,7 @@ def fussy(x, y, alternative):
         raise ValueError("odd")
     return 0.001
 """
+CURED = {"family": "exponential", "median": 12, "cure": 0.5}
 WITH_DEFAULTS = [
     kind()
     for kind in map(method_class, built_in_names())
@@ -236,6 +240,17 @@ def test_an_estimate_is_judged_against_the_hazard_ratio_of_its_look(tmp_path):
     errors = np.log(rows.estimate / rows.truth).groupby(rows.look)
     assert (errors.mean().abs() < 4 * errors.sem()).all()
     assert np.ptp(rows.truth) > 0.1
+
+
+@pytest.mark.parametrize(
+    ("events", "words"), [(70, "not 70"), (48, "about 31% of trials fall short of 48"), (30, None)]
+)
+def test_the_results_warn_of_events_that_do_not_come(tmp_path, events, words):
+    # Half are cured, so the events of 100 patients are binomial, and 31% of the time they are under 48.
+    run(tmp_path, trial_study({"accrual": 6, "events": events}, x=CURED, y={}), 10)
+    results = efbench.load_results(tmp_path)
+    warnings = [found.text for found in findings(Grid(results)) if found.lead == "Too few events."]
+    assert [words in text and text in format_results(results) for text in warnings] == ([True] if words else [])
 
 
 def test_check_gives_the_expected_course():

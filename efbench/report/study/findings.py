@@ -32,6 +32,8 @@ def findings(grid: Grid) -> list[Finding]:
     notes = [Finding("Incomplete results.", note, warning=True) for note in grid.results.notes]
     if caution := grid.plan.ties_caution:
         notes.append(Finding("Power is overstated.", caution, warning=True))
+    if caution := grid.plan.events_caution:
+        notes.append(Finding("Too few events.", caution, warning=True))
     notes += starmap(Finding, published_verdicts(grid.results))
     return [*notes, *_size(grid), *_power(grid), *_coverage(grid), *_unresolved(grid), _failures(grid)]
 

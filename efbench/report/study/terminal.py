@@ -146,7 +146,7 @@ def _footnotes(results: StudyResults) -> Iterator[str]:
         yield f"{'; '.join(unresolved)}. Their chains did not mix, and they count as not rejecting."
     advice = "Rates leave these out; see `efbench replay`, and `run --retry-failed`."
     yield f"! {'; '.join(failures)}. {advice}" if failures else "0 failed."
-    yield from filter(None, [results.plan.ties_caution, *results.notes])
+    yield from filter(None, [results.plan.ties_caution, results.plan.events_caution, *results.notes])
 
 
 def _table(scenario: ScenarioPlan, cells: list[tuple[Cell, dict[str, Any]]], measure: str) -> list[str]:

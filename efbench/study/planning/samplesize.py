@@ -14,12 +14,12 @@ from efbench.study.execution.runner import Resources, Runner, scratch_runner
 from efbench.study.measures.results import StudyResults
 from efbench.study.measures.stopping import StoppingReader
 from efbench.study.plan import Cell, MethodPlan, Plan
-from efbench.study.planning.events import events_of
 from efbench.study.planning.forecast import first_errors
 from efbench.study.planning.search import Answer, Counts, Search, SearchSteps
 from efbench.study.planning.timeline import Timeline, timeline_of
 from efbench.study.planning.unknowns import Solve, Unknown, unknown_of
 from efbench.study.spec.dials import back_on_boundary
+from efbench.study.spec.events import events_of
 from efbench.study.spec.keys import cell_key
 from efbench.study.spec.load import Paths, Study, StudySource, load_study
 from efbench.study.spec.nulls import Boundary

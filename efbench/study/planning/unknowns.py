@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from efbench.errors import InputError
 from efbench.generate.design import Design, TwoLaws
 from efbench.generate.follow_up import date_of_events
-from efbench.study.planning.events import events_of
+from efbench.study.spec.events import events_of
 
 Solve = Literal["patients", "events", "follow-up"]
 Interval = tuple[int, int | None]

@@ -30,6 +30,7 @@ from efbench.plugins import load_plugins
 from efbench.study.plan import Cell, MethodPlan, Outline, Plan, ScenarioPlan, resolved_level
 from efbench.study.spec import grid
 from efbench.study.spec.bundled import find_study, own_plugins
+from efbench.study.spec.events import events_caution
 from efbench.study.spec.fields import MAX_CELLS, MAX_REPS, Precision, StudySpec
 from efbench.study.spec.hypothesis import check_tests, estimand_among, read_hypothesis, with_horizon_of
 from efbench.study.spec.keys import cell_key, method_key
@@ -128,6 +129,7 @@ def resolve(document: Document, reps: int | None = None, smooth: bool = False) -
         text=document.text,
         versions=_versions(),
         hypothesis=hypothesis,
+        events_caution=events_caution(builder.cells, builder.designs),
     )
     plan = with_published(plan, spec.published, document) if spec.published else plan
     by_key = {planned.key: entry.method for planned, entry in zip(methods, entries, strict=True)}

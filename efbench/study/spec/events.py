@@ -1,11 +1,13 @@
 """Whether a trial can have the events that it is to be analysed at."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import inf, sqrt
 
 from scipy.special import ndtr
 
 from efbench.generate.design import Design, TwoLaws
+from efbench.study.plan import Cell
 
 _RARELY = 0.05
 
@@ -45,3 +47,14 @@ def events_of(design: Design) -> Events | None:
         return None
     patients, possible = design.n_x + design.n_y, design.follow_up.events_by(design.x, design.y, inf)
     return Events(trial.event_counts(patients)[-1], possible, patients, trial.end)
+
+
+def events_caution(cells: Sequence[Cell], designs: Mapping[str, Design]) -> str | None:
+    """For the first trial that may wait in vain for its events, having no end date to stop at."""
+    for cell in cells:
+        design = designs[cell.key]
+        if cell.added or not design.trial or design.trial.end is not None:
+            continue
+        if (events := events_of(design)) and events.shortfall:
+            return f"In {cell.describe()}: {events.shortfall}. A trial that falls short is analysed at its last event."
+    return None
