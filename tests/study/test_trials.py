@@ -253,6 +253,14 @@ def test_the_results_warn_of_events_that_do_not_come(tmp_path, events, words):
     assert [words in text and text in format_results(results) for text in warnings] == ([True] if words else [])
 
 
+def test_check_and_samplesize_say_when_a_trial_ends_during_accrual():
+    study = trial_study({"accrual": 60, "end": 30}, 100, {"hazard_ratio": 0.3})
+    assert "only about 100 of 200 patients enter" in format_timelines(load_study(study))
+    (found,) = efbench.sample_size(study, 0.8, precision=0.2, jobs=1, progress=False)
+    assert f"only about {found['n_x']} of {found['patients']} patients enter" in found["note"]
+    assert "during accrual" not in format_timelines(load_study(trial_study(RPACT, 240)))
+
+
 def test_check_gives_the_expected_course():
     study = load_study(trial_study(RPACT, 240, {"hazard_ratio": 0.7}))
     row = format_timelines(study).splitlines()[4].replace(",", "").split()

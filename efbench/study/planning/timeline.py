@@ -29,7 +29,10 @@ class Timeline:
     @property
     def caution(self) -> str | None:
         late = [look for look, date in enumerate(self.dates[:-1], 1) if date == self.dates[-1] < np.inf]
-        return f"look {late[0]} is not due before the final one, so it will seldom be held" if late else None
+        cautions = [f"look {look} is not due before the final one, so it will seldom be held" for look in late[:1]]
+        if (entered := round(self.enrolled[-1])) < (patients := self.design.n_x + self.design.n_y):
+            cautions.append(f"the trial ends during accrual, so only about {entered:,} of {patients:,} patients enter")
+        return "; ".join(cautions) or None
 
     def logrank_duration(self, plan: Plan) -> float:
         """The mean date of stopping under the log-rank test, by Schoenfeld's approximation; NaN if there is none."""
