@@ -22,7 +22,7 @@ _HOMES = {
     "load_plugins": "efbench.plugins",
     "load_results": "efbench.api",
     "method": "efbench.methods.plugin",
-    "plot": "efbench.report.fit.plot",
+    "plot": "efbench.plot",
     "run_study": "efbench.api",
     "screen": "efbench.analysis.screening",
     "sample_size": "efbench.study.planning.samplesize",

@@ -12,6 +12,7 @@ from efbench.study.execution.runner import Resources, Runner
 from efbench.study.measures.results import StudyResults
 from efbench.study.plan import Plan, shard_range
 from efbench.study.spec.fields import Precision
+from efbench.study.spec.layout import LayoutSource, with_layout_from
 from efbench.study.spec.load import Paths, Study, StudySource, load_study
 from efbench.study.store.folder import PLAN_FILE, claim, earlier_plan, load_plan, locked, plan_json, save_plan
 from efbench.study.store.reader import whole_cells
@@ -114,17 +115,23 @@ def _folder(out: str | Path | None, plan: Plan) -> Path:
     )
 
 
-def load_results(*folders: str | Path, alpha: float | None = None) -> StudyResults:
-    """The results stored in one folder, or merged from several, at the study's level or at `alpha`."""
+def load_results(*folders: str | Path, alpha: float | None = None, layout: LayoutSource | None = None) -> StudyResults:
+    """The results stored in one folder, or merged from several, at the study's level or at `alpha`.
+
+    `layout` takes the place of the study's `report`: it is a dict of the same keys, or a file that holds them.
+    """
     if not folders:
         raise InputError("name a results folder")
     paths = [Path(folder) for folder in folders]
-    return StudyResults(_merged_plan(paths), Store(paths), alpha)
+    plan = _merged_plan(paths)
+    return StudyResults(plan if layout is None else with_layout_from(plan, layout), Store(paths), alpha)
 
 
-def report_results(folders: Sequence[Path], alpha: float | None, out: Path | None) -> StudyResults:
+def report_results(
+    folders: Sequence[Path], alpha: float | None, out: Path | None, layout: Path | None = None
+) -> StudyResults:
     """Write the summary and the report of stored results into `out`, or else into the first of their folders."""
-    results, out = load_results(*folders, alpha=alpha), out or folders[0]
+    results, out = load_results(*folders, alpha=alpha, layout=layout), out or folders[0]
     if (out / PLAN_FILE).exists():
         _merged_plan([*folders, out])  # refuses another study's folder
     StudyOutputs(out).write(results, report=True, afresh=True)

@@ -21,3 +21,6 @@ scenarios:
       spending: obrien-fleming
       futility: [-0.5, 0.5]
 methods: [logrank, fleming-harrington, maxcombo, rmst]
+report:
+  factors: {y.delay: {unit: months}}
+  outcome: {unit: months}

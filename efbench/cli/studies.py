@@ -49,11 +49,12 @@ def report(
     folders: Annotated[list[Path], Argument(metavar="DIR...", help="Results folders, such as a study's shards.")],
     alpha: Annotated[float | None, Option(metavar="A", help="The level; by default, the study's.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Where to write; by default, the first folder.")] = None,
+    layout: Annotated[Path | None, Option(metavar="FILE", help="Names and layout, in place of the study's.")] = None,
 ) -> None:
     """Write summary.csv and the report from stored results."""
     from efbench.api import report_results
 
-    print(report_results(folders, alpha, out))
+    print(report_results(folders, alpha, out, layout))
 
 
 @commands.command()

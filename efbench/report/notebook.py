@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from efbench.analysis.comparison import Comparison
 from efbench.analysis.conclusion import conclusion
 from efbench.report.common.page import render_page
+from efbench.study.measures.results import StudyResults
 
 if TYPE_CHECKING:
     from efbench.models.posterior import Posterior
@@ -13,7 +14,11 @@ if TYPE_CHECKING:
 _LEVEL = 0.95
 
 
-def as_html(result: "Comparison | Posterior") -> str:
+def as_html(result: "Comparison | Posterior | StudyResults") -> str:
+    if isinstance(result, StudyResults):
+        from efbench.report.study.page import results_html
+
+        return results_html(result)
     return _comparison_html(result) if isinstance(result, Comparison) else _posterior_html(result)
 
 

@@ -135,6 +135,35 @@ class ScenarioPlan:
 
 
 @dataclass(frozen=True)
+class Naming:
+    """How a factor, or the outcome, reads in a report."""
+
+    name: str = ""
+    unit: str = ""
+    divide_by: float = 1.0
+    levels: list[tuple[Value, Value]] = field(default_factory=list)
+    """Levels, each with what is shown in its place."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The names and the arrangement that a study asks of its report. Factors are given by path."""
+
+    factors: dict[str, Naming] = field(default_factory=dict)
+    outcome: Naming = field(default_factory=Naming)
+    axis: str = ""
+    rows: str = ""
+    columns: str = ""
+    at: dict[str, Value] = field(default_factory=dict)
+    """The levels that figures keep to."""
+    table_rows: list[str] = field(default_factory=list)
+    table_columns: list[str] = field(default_factory=list)
+    table_errors: bool = True
+    text: str = ""
+    """That of its file, if it is not the study's own."""
+
+
+@dataclass(frozen=True)
 class Plan:
     name: str
     description: str
@@ -160,6 +189,7 @@ class Plan:
     published_methods: dict[str, str] = field(default_factory=dict)
     """By the heading of a published column, the label of the method that should agree with it."""
     events_caution: str | None = None
+    layout: Layout = field(default_factory=Layout)
 
     @property
     def null_in_words(self) -> str:

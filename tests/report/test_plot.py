@@ -49,7 +49,7 @@ def test_the_area_under_the_roc_plot_is_the_precedence(post, ax):
 )
 def test_every_plot_draws_something(model, arms):
     fitted = efbench.fit(*arms, model, chains=1, draws=50, rng=1)
-    for name in set(plot.__all__) - {"coefficient", "scores", "trace"}:
+    for name in ("survival", "cdf", "density", "hazard", "roc", "precedence", "medians", "median_difference"):
         assert getattr(plot, name)(fitted, Figure().subplots()).lines
 
 

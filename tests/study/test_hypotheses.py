@@ -99,7 +99,7 @@ def test_unequal_spread_is_a_null_in_which_wilcoxon_is_marked(tmp_path):
     assert rows.is_null.all()
     assert rows[rows.size_inflated][["n_x", "y.scale", "method"]].to_numpy().tolist() == [[100, 4, "wilcoxon"]]
     assert "wilcoxon does not hold its size" in said(results)
-    assert "y.scale = 4. The study's null holds there" in said(results)
+    assert "scale of Y = 4. The study's null holds there" in said(results)
     assert run(tmp_path, study + "estimand: distribution").summary.is_null.tolist() == ([True] * 3 + [False] * 3) * 2
 
 

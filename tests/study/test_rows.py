@@ -106,7 +106,7 @@ def test_refusals(tmp_path, cells, table, message):
 def test_what_goes_with_n_is_shown_with_it(tmp_path):
     results = run(tmp_path, text := TRIAL.replace("CELLS", INLINE))
     assert "n = 40, events 50" in format_results(results)
-    assert next(power_figures(Grid(results))).figure.axes[-1].get_xlabel() == "y.hazard_ratio"
+    assert next(power_figures(Grid(results))).figure.axes[-1].get_xlabel() == "hazard ratio"
     jsonschema.validate(Document.parse(tmp_path, text).value, study_schema())
     (look,), _ = Replay(tmp_path / "out", []).draw(results.plan.cells[-1], 0)
     assert look.arms.pooled.exact.sum() == 50

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -70,6 +72,22 @@ def figure_text(text: object) -> str:
     """For matplotlib, which reads $...$ as mathematics and leaves out legend labels that start with an underscore."""
     escaped = one_line(text).replace("$", r"\$")
     return f" {escaped}" if escaped.startswith("_") else escaped
+
+
+def shortened(text: str, most: int) -> str:
+    """The middle goes, since names tend to differ at their ends."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
+
+
+def shortened_apart(names: Sequence[str], most: int) -> list[str]:
+    """No two read the same. Names that would are cut less, to twice the length, and failing that are numbered."""
+    names = [" ".join(one_line(name).split()) for name in names]
+    texts = [shortened(name, most) for name in names]
+    for length in range(most + 1, 2 * most + 1):
+        uses = Counter(texts)
+        texts = [shortened(name, length) if uses[text] > 1 else text for name, text in zip(names, texts, strict=True)]
+    uses = Counter(texts)
+    return [f"{text} ({number})" if uses[text] > 1 else text for number, text in enumerate(texts, 1)]
 
 
 def latex_text(text: object) -> str:

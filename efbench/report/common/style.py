@@ -21,6 +21,8 @@ from efbench.owned import Files
 
 WIDTH = 7.2
 """Inches: a journal's full text width."""
+CHARACTER = 0.062
+"""The width of an average character, in inches."""
 # Okabe and Ito's colours without the yellow, then some of Paul Tol's muted ones. Markers repeat the distinction.
 PALETTE = (
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#222222", "#e69f00",

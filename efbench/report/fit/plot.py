@@ -1,4 +1,4 @@
-"""Plots of a fit, as `efbench.plot`. Each draws on the given matplotlib axes, or on new ones, and returns them.
+"""Plots of a fit, for `efbench.plot`. Each draws on the given matplotlib axes, or on new ones, and returns them.
 
 Curves are posterior means with pointwise credible bands at `level`; `level=None` leaves the bands out. `arms` is "xy",
 "x" or "y", and `data` adds what the data alone say.
@@ -17,22 +17,17 @@ from efbench.errors import InputError, unknown
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.models.posterior import Band, Posterior, band
 from efbench.report.common.escape import figure_text
+from efbench.report.common.legends import axes_or_new, legend_above
 from efbench.report.common.style import ARM_COLOURS, GREY, PALETTE
 from efbench.report.fit import curves
 from efbench.report.fit.curves import Curve, axis_of, lighter, smoothed
-from efbench.report.learned import scores
-
-__all__ = [
-    "cdf", "coefficient", "density", "hazard", "median_difference", "medians", "precedence", "roc", "scores",
-    "survival", "trace",
-]  # fmt: skip
 
 Shown = Literal["xy", "x", "y"]
 Labels = tuple[str, str]
 
 _XY = ("X", "Y")
 _INK, _JOINT = "#222222", PALETTE[8]
-_MOST_MARKS = 200
+_MOST_MARKS, _LONGEST_ROW_NAME = 200, 10
 
 
 class _Arm(NamedTuple):
@@ -101,7 +96,7 @@ def hazard(
 
 def roc(post: Posterior, ax: Axes | None = None, *, level: float | None = 0.95, data: bool = True) -> Axes:
     """The ROC curve for calling Y by a large value. Complete data add their empirical curve."""
-    ax, rates = _axes(ax), np.linspace(0, 1, 61) ** 2
+    ax, rates = axes_or_new(ax), np.linspace(0, 1, 61) ** 2
     ax.plot([0, 1], [0, 1], color=GREY, lw=0.5)
     _band(ax, rates, band(lighter(post).roc(rates), level or 0.95), level, color=_JOINT, label="Posterior mean")
     if data and not (post.arms.censoring):
@@ -123,7 +118,7 @@ def precedence(
         shown["Restricted"] = post.precedence(horizon, floor), "--"
     if prior:
         shown["Prior"] = prior.precedence(), ":"
-    ax = _axes(ax)
+    ax = axes_or_new(ax)
     for label, (draws, dashes) in shown.items():
         _draws(ax, draws, tail=0, fill=label == "Posterior", color=_JOINT, linestyle=dashes, label=label)
     # A constraint piles draws up at ½, in a spike that would dwarf the rest.
@@ -138,8 +133,9 @@ def precedence(
 
 def medians(post: Posterior, ax: Axes | None = None, *, labels: Labels = _XY) -> Axes:
     """The density of each arm's median."""
-    ax, both = _axes(ax), lighter(post).quantile(0.5)
-    logged = post.arms.has_detection_limits and all(((draws > 0) & (draws < np.inf)).all() for draws in both)
+    ax, both = axes_or_new(ax), lighter(post).quantile(0.5)
+    skewed = post.arms.has_detection_limits or axis_of(post, "survival").logged
+    logged = skewed and all(((draws > 0) & (draws < np.inf)).all() for draws in both)
     for arm in _chosen(post, "xy", labels):
         _draws(ax, both[arm.position], logged=logged, **arm.style)
     if logged:
@@ -151,7 +147,7 @@ def medians(post: Posterior, ax: Axes | None = None, *, labels: Labels = _XY) ->
 
 def median_difference(post: Posterior, ax: Axes | None = None) -> Axes:
     """The density of Y's median less X's."""
-    return _effect(_axes(ax), lighter(post).median_difference(), "Difference of medians")
+    return _effect(axes_or_new(ax), lighter(post).median_difference(), "Difference of medians")
 
 
 def coefficient(post: Posterior, name: str, ax: Axes | None = None) -> Axes:
@@ -159,12 +155,12 @@ def coefficient(post: Posterior, name: str, ax: Axes | None = None) -> Axes:
     known = post.coefficients
     if name not in known:
         raise InputError(unknown("covariate", name, known) if known else "this fit has no covariates")
-    return _effect(_axes(ax), known[name], figure_text(name))
+    return _effect(axes_or_new(ax), known[name], figure_text(name))
 
 
 def trace(draws: Floats, ax: Axes | None = None) -> Axes:
     """Each chain's path, thinned to about 400 points, for any functional of shape (chains, draws)."""
-    ax, kept = _axes(ax), np.arange(0, draws.shape[1], max(1, draws.shape[1] // 400))
+    ax, kept = axes_or_new(ax), np.arange(0, draws.shape[1], max(1, draws.shape[1] // 400))
     ax.plot(kept + 1, draws[: len(PALETTE), kept].T, lw=0.4, alpha=0.7)
     if (finite := draws[np.isfinite(draws)]).size:  # One wild draw should not flatten the rest.
         low, high = np.quantile(finite, [0.005, 0.995])
@@ -173,12 +169,9 @@ def trace(draws: Floats, ax: Axes | None = None) -> Axes:
     return _finish(ax, xlabel="Draw", xlim=(0, draws.shape[1]))
 
 
-def _axes(ax: Axes | None) -> Axes:
-    if ax is None:
-        from matplotlib import pyplot
-
-        _, ax = pyplot.subplots(layout="constrained")
-    return ax
+def can_draw(draws: Floats) -> bool:
+    """Whether enough draws are finite for a picture of them."""
+    return bool(np.isfinite(draws).mean() > 0.05)
 
 
 def _chosen(post: Posterior, arms: Shown, labels: Labels) -> Iterator[_Arm]:
@@ -191,7 +184,7 @@ def _chosen(post: Posterior, arms: Shown, labels: Labels) -> Iterator[_Arm]:
 
 
 def _curves(post: Posterior, ax: Axes | None, curve: Curve, arms: Shown, labels: Labels, level: float | None) -> Axes:
-    ax, axis = _axes(ax), axis_of(post, curve)
+    ax, axis = axes_or_new(ax), axis_of(post, curve)
     grid, *both = curves.bands(post, curve, level or 0.95)
     for arm in _chosen(post, arms, labels):
         # A discrete model knows nothing of an arm past its follow-up, or below its lowest limit.
@@ -230,6 +223,7 @@ def _numbers_at_risk(ax: Axes, arms: list[_Arm]) -> None:
     ticks = [tick for tick in ax.get_xticks() if low <= tick <= high]
     ax.set_xticks(ticks)
     line = 1.25 * ax.xaxis.label.get_fontproperties().get_size_in_points()
+    named = len(arms) > 1 and all(len(arm.style["label"]) <= _LONGEST_ROW_NAME for arm in arms)
     for row, arm in enumerate(arms):
         drop, colour = (3.1 + row) * line, arm.style["color"]
         below: dict[str, Any] = {"textcoords": "offset points", "va": "top", "color": colour, "fontsize": "small"}
@@ -237,7 +231,11 @@ def _numbers_at_risk(ax: Axes, arms: list[_Arm]) -> None:
             count = np.count_nonzero(arm.sample.lower >= tick)
             ax.annotate(f"{count:,}", (tick, 0), (0, -drop), xycoords=("data", "axes fraction"), ha="center", **below)
         gap = -line * (0.6 + 0.2 * len(f"{arm.sample.n:,}"))
-        ax.annotate("At risk", (0, 0), (gap, -drop), xycoords="axes fraction", ha="right", **below)
+        name = arm.style["label"] if named else "At risk"
+        ax.annotate(name, (0, 0), (gap, -drop), xycoords="axes fraction", ha="right", **below)
+    if named:
+        below["color"] = _INK
+        ax.annotate("At risk", (0, 0), (gap, -2.1 * line), xycoords="axes fraction", ha="right", **below)
 
 
 def _distribution(
@@ -275,7 +273,7 @@ def _band(ax: Axes, grid: Floats, summary: Band, level: float | None, **style: A
 
 def _draws(ax: Axes, draws: Floats, tail: float = 0.002, fill: bool = True, logged: bool = False, **style: Any) -> None:
     lost = np.mean(~np.isfinite(draws))
-    points, heights = smoothed(np.log(draws) if logged else draws, tail) if lost < 0.95 else np.empty((2, 0))
+    points, heights = smoothed(np.log(draws) if logged else draws, tail) if can_draw(draws) else np.empty((2, 0))
     points = np.exp(points) if logged else points
     ax.plot(points, heights, **style)
     if fill:
@@ -292,7 +290,6 @@ def _effect(ax: Axes, draws: Floats, name: str) -> Axes:
 
 def _finish(ax: Axes, **settings: Any) -> Axes:
     handles, labels = ax.get_legend_handles_labels()
-    if once := dict(zip(labels, handles, strict=True)):
-        ax.legend(once.values(), once)
+    legend_above(ax, list(dict(zip(labels, handles, strict=True)).values()))
     ax.set(**settings)
     return ax

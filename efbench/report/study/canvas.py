@@ -1,5 +1,6 @@
 """Panels and legends, laid out in inches: a layout engine would draw every figure twice more."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from math import ceil
 from typing import Any, NamedTuple
@@ -12,13 +13,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from efbench.arrays import Bools, Floats, Ints
-from efbench.report.common.escape import figure_text
-from efbench.report.common.style import ALARM, GREY, WIDTH, Pen
+from efbench.report.common.escape import figure_text, one_line, shortened, shortened_apart
+from efbench.report.common.style import ALARM, CHARACTER, GREY, WIDTH, Pen
 from efbench.report.study.grid import Grid
 
 Z = 1.96
-CHARACTER = 0.062
-"""The width of an average character, in inches."""
 _LEGEND_LINE = 0.165
 
 
@@ -29,18 +28,26 @@ class Drawing(NamedTuple):
 
 
 def short(text: str, most: int = 30) -> str:
-    """Users' text for a figure. The middle goes, since names tend to differ at their ends."""
-    return figure_text(text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}")
+    return figure_text(shortened(text, most))
+
+
+def apart(names: Sequence[str], most: int) -> list[str]:
+    return [figure_text(name) for name in shortened_apart(names, most)]
 
 
 def wrapped(parts: Sequence[str], room: int, most_lines: int = 4) -> str:
-    """A name on lines of `room` characters, broken only between its parts."""
+    """A name on lines of `room` characters, broken between its parts if that will do."""
     lines: list[str] = []
-    for part in parts:
-        if lines and (len(lines[-1]) + 2 + len(part) <= room or len(lines) == most_lines):
+    for part in map(one_line, parts):
+        if lines and len(lines[-1]) + 2 + len(part) <= room:
             lines[-1] += f", {part}"
+        elif len(part) > room and max(map(len, sides := part.replace(" = ", "\n= ", 1).split("\n"))) <= room:
+            lines += sides
         else:
-            lines.append(part)
+            lines += textwrap.wrap(part, room)
+    if len(lines) > most_lines:
+        lines = textwrap.wrap(", ".join(map(one_line, parts)), room)
+        lines[most_lines - 1 :] = [" ".join(lines[most_lines - 1 :])] if len(lines) >= most_lines else []
     return "\n".join(short(line, room) for line in lines)
 
 
@@ -59,19 +66,22 @@ def panels(
     columns: int = 1,
     *,
     left: float = 0.55,
+    right: float = 0.15,
     top: float = 0.1,
     bottom: float = 0.42,
     gaps: tuple[float, float] = (0.16, 0.16),
     legend: Sequence[Artist] = (),
+    heading: Sequence[str] = (),
     widest: float = WIDTH,
 ) -> tuple[Figure, list[list[Axes]]]:
-    """Rows of panels under a legend. `gaps` lie between columns and between rows."""
+    """Rows of panels under a legend, and a `heading` of what they share. `gaps` part the columns and the rows."""
     entry = 0.55 + CHARACTER * max((len(str(handle.get_label())) for handle in legend), default=0)
     lines = ceil(len(legend) / max(1, int(WIDTH / entry)))
-    top += lines * _LEGEND_LINE + (0.1 if legend else 0)
+    below_legend, words = lines * _LEGEND_LINE + (0.1 if legend else 0), wrapped(heading, 105)
+    top += below_legend + (0.05 + 0.135 * (words.count("\n") + 1) if words else 0)
     total = top + sum(heights) + gaps[1] * (len(heights) - 1) + bottom
-    width = min(widest, (WIDTH - left - 0.15 - gaps[0] * (columns - 1)) / columns)
-    left += (WIDTH - left - 0.15 - columns * width - (columns - 1) * gaps[0]) / 2
+    width = min(widest, (WIDTH - left - right - gaps[0] * (columns - 1)) / columns)
+    left += (WIDTH - left - right - columns * width - (columns - 1) * gaps[0]) / 2
     figure, rows, edge = Figure((WIDTH, total)), [], total - top
     for height in heights:
         starts = (left + column * (width + gaps[0]) for column in range(columns))
@@ -87,6 +97,8 @@ def panels(
         figure.legend(
             handles=legend, loc="upper center", ncols=ceil(len(legend) / lines), borderaxespad=0.1, columnspacing=1.4
         )
+    if words:
+        figure.text(0.5, 1 - (below_legend + 0.02) / total, words, ha="center", va="top")
     return figure, rows
 
 
@@ -95,7 +107,7 @@ def title(axes: Axes, text: str, size: float = 8) -> None:
 
 
 def method_name(grid: Grid, method: int, rows: Ints | list[int]) -> str:
-    name = short(grid.labels[method])
+    name = grid.short_labels[method]
     return f"{name} †" if grid["size_inflated"][rows, method].any() else name
 
 

@@ -34,7 +34,8 @@ def findings(grid: Grid) -> list[Finding]:
         notes.append(Finding("Power is overstated.", caution, warning=True))
     if caution := grid.plan.events_caution:
         notes.append(Finding("Too few events.", caution, warning=True))
-    notes += starmap(Finding, published_verdicts(grid.results))
+    verdicts = published_verdicts(grid.results, lambda cell: grid.name(grid.cells.index(cell), say_null=True))
+    notes += starmap(Finding, verdicts)
     return [*notes, *_size(grid), *_power(grid), *_coverage(grid), *_unresolved(grid), _failures(grid)]
 
 

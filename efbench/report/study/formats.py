@@ -1,7 +1,8 @@
 """A table, and its CSV, Markdown and LaTeX forms."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import groupby
 from math import floor, isfinite, isnan, log10, nan
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ ERRORS = "Monte Carlo errors are in parentheses."
 _FLOAT_ROWS = 40
 """A longer table breaks across pages."""
 _LINE_CHARACTERS = 116
-_WRAP_AT = 24
+_WRAP_AT = 30
 _DOCUMENT = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}
 \usepackage{booktabs,longtable}
@@ -68,6 +69,19 @@ class ReportTable:
     note: str
     data: pd.DataFrame
     """Every row, unrounded, with errors and marks in columns of their own."""
+    groups: list[str] = field(default_factory=list)
+    """For each column, the heading that it shares with its neighbours."""
+    attached: frozenset[int] = frozenset()
+    """The columns that belong beside the one before."""
+
+    @property
+    def spans(self) -> list[tuple[str, int]]:
+        return _spans(self.groups)
+
+
+def _spans(groups: list[str]) -> list[tuple[str, int]]:
+    """Each shared heading with its number of columns; nothing if there is none."""
+    return [(text, len(list(run))) for text, run in groupby(groups)] if any(groups) else []
 
 
 def table_files(tables: list[ReportTable], alpha: float) -> Files:
@@ -84,7 +98,9 @@ def table_files(tables: list[ReportTable], alpha: float) -> Files:
 
 def _markdown(table: ReportTable) -> str:
     rule = [":--"] * table.stub + ["--:"] * (len(table.header) - table.stub)
-    header, rows = map(markdown_text, table.header), (map(markdown_text, row) for row in table.rows)
+    over = table.groups or [""] * len(table.header)
+    names = (f"{group}: {name}" if group else name for group, name in zip(over, table.header, strict=True))
+    header, rows = map(markdown_text, names), (map(markdown_text, row) for row in table.rows)
     lines = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
     return f"{markdown_text(table.caption)}\n\n{lines}\n\n{markdown_text(table.note)}\n"
 
@@ -92,16 +108,28 @@ def _markdown(table: ReportTable) -> str:
 def _latex(table: ReportTable) -> str:
     """One booktabs table, or several where the columns would run off the page."""
     widths = [max((_printed(str(row[at])) for row in table.rows), default=0) for at in range(len(table.header))]
-    # Long names wrap; a heading may wrap to two lines.
-    widths = [
-        min(max(width, min(_printed(name), 18)), _WRAP_AT) for width, name in zip(widths, table.header, strict=True)
-    ]
-    stub = list(range(table.stub))
-    blocks: list[list[int]] = [[]]
+    # Long names wrap, and a heading does so between its words.
+    least = [max(_printed(name) // 3 + 1, *map(_printed, name.split(" "))) for name in table.header]
+    widths = [min(max(width, min(own, 18)), _WRAP_AT) for width, own in zip(widths, least, strict=True)]
+    stub, bundles = list(range(table.stub)), list[list[int]]()
     for column in range(table.stub, len(widths)):
-        if blocks[-1] and sum(widths[at] + 2 for at in (*stub, *blocks[-1], column)) > _LINE_CHARACTERS:
-            blocks.append([])
-        blocks[-1].append(column)
+        if column not in table.attached:
+            bundles.append([])
+        bundles[-1].append(column)
+
+    def fit(columns: list[int]) -> bool:
+        return sum(widths[at] + 2 for at in (*stub, *columns)) <= _LINE_CHARACTERS
+
+    blocks: list[list[int]] = [[]]
+    for bundle in bundles:
+        for column in bundle:
+            # A bundle that needs several tables shares none of them with another.
+            last, is_first = blocks[-1], column == bundle[0]
+            if last and (
+                not fit(last + (bundle if is_first else [column])) or (is_first and last[0] in table.attached)
+            ):
+                blocks.append([])
+            blocks[-1].append(column)
     return "\n".join(_latex_block(table, stub + block, widths, part) for part, block in enumerate(blocks))
 
 
@@ -119,7 +147,8 @@ def _latex_block(table: ReportTable, columns: list[int], widths: list[int], part
     caption = latex_text(f"{table.caption} (Further columns.)" if part else table.caption)
     label = f"{table.name}-{part + 1}" if part else table.name
     caption = rf"\caption{{{caption}}}\label{{tab:{label}}}"
-    head, body = [r"\toprule", line(table.header, "b"), r"\midrule"], [line(row, "t") for row in table.rows]
+    head = [r"\toprule", *_latex_spans(table, columns, widths), line(table.header, "b"), r"\midrule"]
+    body = [line(row, "t") for row in table.rows]
     note = rf"\par\smallskip\noindent\parbox{{\linewidth}}{{{latex_text(table.note)}}}"
     size = r"\footnotesize\setlength{\tabcolsep}{4pt}"
     if len(body) > _FLOAT_ROWS:
@@ -129,6 +158,16 @@ def _latex_block(table: ReportTable, columns: list[int], widths: list[int], part
         start = [r"\begin{table}[htbp]", rf"\centering{caption}\smallskip{size}", rf"\begin{{tabular}}{{{layout}}}"]
         lines = [*start, *head, *body, r"\bottomrule", r"\end{tabular}", note, r"\end{table}"]
     return "\n".join(lines) + "\n"
+
+
+def _latex_spans(table: ReportTable, columns: list[int], widths: list[int]) -> list[str]:
+    cells, rules, start = [], [], 0
+    for text, count in _spans([table.groups[at] for at in columns] if table.groups else []):
+        room = sum(widths[at] + 2 for at in columns[start : start + count]) - 2
+        cells.append(rf"\multicolumn{{{count}}}{{c}}{{{_latex_cell(text, room, True, 'b')}}}")
+        rules += [rf"\cmidrule(lr){{{start + 1}-{start + count}}}"] if text else []
+        start += count
+    return [" & ".join(cells) + r" \\", "".join(rules)] if cells else []
 
 
 @lru_cache(maxsize=2**14)

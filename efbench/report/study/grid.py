@@ -2,16 +2,33 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from efbench.arrays import Floats, Ints
+from efbench.report.common.escape import figure_text, shortened_apart
 from efbench.report.common.style import method_pens
+from efbench.study.factors import SCENARIO, SIZE, Factor, Factors, Place, size_level
 from efbench.study.measures.results import StudyResults
-from efbench.study.plan import Cell, Value
+from efbench.study.plan import Cell, Naming
 
 Item = TypeVar("Item")
+ALLOCATION = "allocation"
+"""A factor of curves along n."""
+
+
+class Rate(NamedTuple):
+    """Two columns of the summary, and what an axis calls them."""
+
+    value: str
+    error: str
+    label: str
+
+
+POWER = Rate("rejection_rate", "rejection_mcse", "rejection rate")
+ADJUSTED = Rate("adjusted_power", "adjusted_mcse", "size-adjusted power")
+DIFFERENCE = Rate("adjusted_difference", "adjusted_difference_mcse", "difference in size-adjusted power")
 
 
 class Grid:
@@ -20,6 +37,10 @@ class Grid:
         self.cells = self.plan.cells
         self.labels = [method.label for method in self.plan.methods]
         self.baseline = self.labels.index(self.plan.baseline)
+        self.rivals = [method for method in range(len(self.labels)) if method != self.baseline]
+        self.short_labels = [figure_text(label) for label in shortened_apart(self.labels, 36)]
+        self.factors = Factors(self.plan)
+        self.factors[ALLOCATION] = Factor(ALLOCATION, Naming("n in Y / n in X"), map(allocation, self.cells))
         self.pens = list(method_pens(self.labels).values())
         self.axes = {scenario.name: scenario.axes for scenario in self.plan.scenarios}
         self.level = f"at α = {self.alpha:g} ({'two' if self.plan.alternative == 'two-sided' else 'one'}-sided)"
@@ -54,19 +75,32 @@ class Grid:
         np.add.at(shared, family, errors[rows])
         return values[rows].mean(axis=0), np.sqrt((shared**2).sum(axis=0)) / len(rows)
 
-    def levels(self, row: int, effect: bool = True) -> dict[str, Value]:
+    def levels(self, row: int, effect: bool = True) -> Place:
         """Where a cell lies on the axes of its own scenario, with or without those that change Y."""
         cell = self.cells[row]
         paths = (path for path in self.axes[cell.scenario] if effect or not of_y(path))
         return {path: cell.parameters[path] for path in paths if path in cell.parameters}
 
-    def parts(self, row: int, say_null: bool = False) -> list[str]:
+    def place(self, row: int, effect: bool = True) -> Place:
+        """The same, after its scenario if there are several, and its sample size."""
+        cell = self.cells[row]
+        scenario: Place = {SCENARIO: cell.scenario} if len(self.axes) > 1 else {}
+        return scenario | {SIZE: size_level(cell)} | self.levels(row, effect)
+
+    def at(self, rows: Ints | Sequence[int], levels: Place) -> list[int]:
+        """The rows that have these levels, of those factors that their scenarios vary."""
+        return [int(row) for row in rows if not levels or _agree(self.place(row), levels)]
+
+    def usual_reps(self, rows: Ints) -> int:
+        return int(np.median(self["reps"][rows].max(axis=1))) or 1
+
+    def parts(self, row: int, say_null: bool = False, omit: Sequence[str] = ()) -> list[str]:
         """What tells a cell from the others. A null in which Y is X is named without its absent effect."""
         cell = self.cells[row]
-        parts = [cell.scenario] if len(self.axes) > 1 else []
-        if self._sizes_vary:
-            parts.append(f"n = {sizes(cell)}")
-        parts = parts + settings(self.levels(row, effect=not cell.is_plain_null)) or [cell.scenario]
+        place = {path: level for path, level in self.place(row, not cell.is_plain_null).items() if path not in omit}
+        if not self._sizes_vary and (len(place) > 1 or (say_null and cell.is_null)):
+            place.pop(SIZE, None)
+        parts = self.factors.settings(place)
         return [*parts, "null"] if say_null and cell.is_null else parts
 
     def name(self, row: int, say_null: bool = False) -> str:
@@ -77,18 +111,12 @@ def of_y(path: str) -> bool:
     return path.partition(".")[0] == "y"
 
 
-def sizes(cell: Cell) -> str:
-    return f"{cell.n_x:,}" if cell.n_x == cell.n_y else f"{cell.n_x:,} + {cell.n_y:,}"
+def allocation(cell: Cell) -> float:
+    return float(f"{cell.n_y / cell.n_x:.3g}")
 
 
-def level_text(level: Value) -> str:
-    return f"{level:g}" if isinstance(level, float) else str(level)
-
-
-def settings(levels: dict[str, Value]) -> list[str]:
-    """A level such as `y = t(df 3)` already tells those within it."""
-    outer = tuple(f"{path}." for path in levels)
-    return [f"{path} = {level_text(level)}" for path, level in levels.items() if not path.startswith(outer)]
+def _agree(place: Place, levels: Place) -> bool:
+    return all(place.get(path, level) == level for path, level in levels.items())
 
 
 def spread(items: Sequence[Item], most: int) -> list[Item]:

@@ -1,96 +1,127 @@
 """The nested-loop plot of Rücker and Schwarzer: every cell of a large grid along one axis."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from efbench.arrays import Floats, Ints
-from efbench.report.common.style import ALARM, WIDTH
-from efbench.report.study.canvas import Drawing, method_legend, panels, reference, room_for, short
-from efbench.report.study.grid import Grid, level_text, of_y, sizes
+from efbench.arrays import Floats
+from efbench.report.common.style import ALARM, LIGHT_GREY
+from efbench.report.study.canvas import Drawing, apart, method_legend, panels, reference, room_for, short
+from efbench.report.study.facets import even_parts, grouped, in_common
+from efbench.report.study.grid import ADJUSTED, DIFFERENCE, POWER, Grid, Rate, of_y
+from efbench.study.factors import SCENARIO, SIZE, Place, outermost
 
 FEWEST_CELLS = 16
-_USUAL_CELLS, _MOST_CELLS, _MOST_FIGURES, _MOST_FACTORS, _MOST_LISTED = 140, 250, 4, 7, 12
+_MOST_CELLS, _MOST_FIGURES, _MOST_FACTORS, _MOST_LISTED = 250, 4, 7, 12
 _CHARACTER = 0.052
 
-Setting = dict[str, str]
-Order = dict[str, dict[str, int]]
-"""By factor, the rank of each level in the study's own lists."""
+
+@dataclass(frozen=True)
+class Loop:
+    grid: Grid
+    rows: list[int]
+    places: list[Place]
+    paths: list[str]
+    """The factors that vary, from the outermost loop in."""
+
+    @classmethod
+    def of(cls, grid: Grid, rows: Sequence[int]) -> "Loop":
+        places = {row: outermost(grid.place(row)) for row in rows}
+        shared = in_common(list(places.values()))
+        paths = list(dict.fromkeys(path for place in places.values() for path in place if path not in shared))
+        # The effect and n move power most, so nesting them first keeps the steps smooth.
+        paths.sort(key=lambda path: (path != SCENARIO, not of_y(path), path != SIZE))
+        nested = sorted(rows, key=lambda row: [grid.factors[p].ranks.get(places[row].get(p, ""), -1) for p in paths])
+        return cls(grid, nested, [places[row] for row in nested], paths)
+
+    @property
+    def liberal(self) -> list[int]:
+        return [int(method) for method in np.flatnonzero(self.grid["size_inflated"][self.rows].any(axis=0))]
+
+    @property
+    def tracks(self) -> list[str]:
+        factors = apart([self.grid.factors[path].heading for path in self.paths[:_MOST_FACTORS]], 28)
+        return factors + [f"{self.grid.short_labels[method]} †" for method in self.liberal] or [""]
+
+    def legend(self) -> list[Artist]:
+        return method_legend(self.grid, self.rows, markers=False)[: len(self.grid.labels)]
+
+    def parts(self) -> list[list[int]]:
+        """The rows of each figure. A figure ends only where a loop does."""
+        if len(self.rows) <= _MOST_CELLS or not self.paths:
+            return [self.rows]
+        place = dict(zip(self.rows, self.places, strict=True))
+        blocks = grouped(self.rows, lambda row: place[row].get(self.paths[0]))
+        if (largest := max(map(len, blocks))) > _MOST_CELLS:
+            return [part for block in blocks for part in Loop.of(self.grid, block).parts()]
+        return [[row for block in some for row in block] for some in even_parts(blocks, _MOST_CELLS // largest)]
+
+    def draw(self, axes: Axes, rate: Rate) -> None:
+        grid = self.grid
+        for method, pen in enumerate(grid.pens):
+            _steps(axes, grid[rate.value][self.rows, method], pen.colour, 0.7 if len(grid.labels) > 6 else 1)
+        axes.set(xlim=(0, len(self.rows)), xticks=[], ylabel=rate.label)
+        axes.grid(visible=True, axis="y", color=LIGHT_GREY)
+        if rate == DIFFERENCE:
+            axes.set_ylabel(f"less that of\n{short(grid.plan.baseline, 26)}")
+        else:
+            axes.set_ylim(-0.02, 1.02)
+        reference(axes, y=0 if rate == DIFFERENCE else grid.alpha)
+
+    def draw_key(self, axes: Axes) -> str:
+        """Returns, in words, the levels that found no room on their tracks."""
+        words, paths = [], self.paths[:_MOST_FACTORS]
+        inches = axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi / len(self.rows)
+        for position, path in enumerate(paths):
+            factor, levels = self.grid.factors[path], [place.get(path) for place in self.places]
+            listed = [factor.texts[level] for level in factor.levels if level in set(levels)]
+            texts = ["" if level is None else factor.texts[level] for level in levels]
+            if not _track(axes, position, texts, {text: rank for rank, text in enumerate(listed)}, inches):
+                more = ", and so on" if len(listed) > _MOST_LISTED else ""
+                words.append(f"From light to dark, {factor.heading} is {', '.join(listed[:_MOST_LISTED])}{more}.")
+        for position, method in enumerate(self.liberal, len(paths)):
+            _steps(axes, np.where(self.grid["size_inflated"][self.rows, method], position, np.nan), ALARM, 4)
+        axes.set_yticks(range(len(self.tracks)), self.tracks)
+        axes.set(ylim=(len(self.tracks) - 0.5, -0.5), xlim=(0, len(self.rows)), xticks=[])
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
+        return " ".join(words + (["A red bar shows where a method's size is too high."] if self.liberal else []))
 
 
 def nested_loops(grid: Grid) -> Iterator[Drawing]:
     total = len(grid.effects)
     if total < FEWEST_CELLS:
         return
-    settings = {row: _setting(grid, row) for row in grid.effects.tolist()}
-    order: Order = {}
-    for setting in settings.values():
-        for factor, level in setting.items():
-            ranks = order.setdefault(factor, {})
-            ranks.setdefault(level, len(ranks))
-    nested = sorted(settings, key=lambda row: [order[factor][level] for factor, level in settings[row].items()])
-    shown, done = nested[: _MOST_CELLS * _MOST_FIGURES], 0
-    for number, rows in enumerate(np.array_split(shown, min(_MOST_FIGURES, -(-len(shown) // _USUAL_CELLS))), 1):
-        which = f"the {total:,}" if len(rows) == total else f"{done + 1:,} to {done + len(rows):,} of the {total:,}"
-        done += len(rows)
-        drawing = _draw(grid, rows, _factors([settings[row] for row in rows]), order, f"nested-loop-{number}")
+    known = ~np.isnan(grid[POWER.value]).all(axis=1)
+    parts = [rows for rows in Loop.of(grid, grid.effects.tolist()).parts() if known[rows].any()]
+    for number, rows in enumerate(parts[:_MOST_FIGURES], 1):
+        drawing = _draw(Loop.of(grid, rows), f"nested-loop-{number}")
+        which = f"the {total:,}" if len(rows) == total else f"{len(rows):,} of the {total:,}"
         caption = f"Nested-loop plot of {which} alternatives, one step each. {drawing.caption}"
-        if done == len(shown) < total:
+        if number == _MOST_FIGURES < len(parts):
             caption += " The tables have the rest."
         yield drawing._replace(caption=caption)
 
 
-def _setting(grid: Grid, row: int) -> Setting:
-    """From the outermost loop in. The effect and n move power most, so nesting them first keeps the steps smooth."""
-    cell, levels = grid.cells[row], {path: level_text(level) for path, level in grid.levels(row).items()}
-    scenario = {"scenario": cell.scenario} if len(grid.axes) > 1 else {}
-    return scenario | {path: level for path, level in levels.items() if of_y(path)} | {"n": sizes(cell)} | levels
-
-
-def _factors(settings: list[Setting]) -> dict[str, list[str]]:
-    """Each cell's level of each factor, or nothing where it lacks that factor."""
-    names = dict.fromkeys(factor for setting in settings for factor in setting)
-    ordered = sorted(names, key=lambda factor: (factor != "scenario", not of_y(factor), factor != "n"))
-    return {factor: [setting.get(factor, "") for setting in settings] for factor in ordered[:_MOST_FACTORS]}
-
-
-def _draw(grid: Grid, rows: Ints, factors: dict[str, list[str]], order: Order, name: str) -> Drawing:
-    inflated = grid["size_inflated"][rows]
-    liberal = np.flatnonzero(inflated.any(axis=0)).tolist()
-    tracks = [short(path, 20) for path in factors] + [f"{short(grid.labels[method], 18)} †" for method in liberal]
-    measures = {"rejection_rate": "power"}
-    if len(grid.labels) > 1 and not np.isnan(grid["adjusted_difference"][rows]).all():
-        less = f"less {short(grid.plan.baseline, 22)}"
-        measures = {"adjusted_power": "size-adjusted power", "adjusted_difference": less}
-    left, legend = max(0.7, room_for(tracks)), method_legend(grid, rows, markers=False)[: len(grid.labels)]
-    figure, stack = panels([1.7] * len(measures) + [0.18 * len(tracks)], left=left, bottom=0.1, legend=legend)
+def _draw(loop: Loop, name: str) -> Drawing:
+    grid = loop.grid
+    compared = not np.isnan(grid[DIFFERENCE.value][loop.rows][:, grid.rivals]).all()
+    rates = [ADJUSTED, DIFFERENCE] if compared else [POWER]
+    figure, stack = panels(
+        [1.7] * len(rates) + [0.18 * len(loop.tracks)],
+        left=max(0.85, room_for(loop.tracks)),
+        bottom=0.1,
+        legend=loop.legend(),
+        heading=grid.factors.settings(in_common(loop.places)),
+    )
     *upper, key = (row[0] for row in stack)
-    for axes, (measure, label) in zip(upper, measures.items(), strict=True):
-        for method, pen in enumerate(grid.pens):
-            _steps(axes, grid[measure][rows, method], pen.colour, 0.7 if len(grid.labels) > 6 else 1)
-        axes.set_ylabel(label)
-        axes.grid(axis="y")
-    upper[0].set_ylim(-0.02, 1.02)
-    reference(upper[-1], y=0 if len(upper) > 1 else grid.alpha)
-    caption = "The tracks below give each cell's setting."
-    for position, (factor, levels) in enumerate(factors.items()):
-        if not _track(key, position, levels, order[factor], (WIDTH - left - 0.15) / len(rows)):
-            listed = sorted(set(levels) - {""}, key=order[factor].__getitem__)
-            more = ", and so on" if len(listed) > _MOST_LISTED else ""
-            caption += f" From light to dark, {factor} is {', '.join(listed[:_MOST_LISTED])}{more}."
-    for position, method in enumerate(liberal, len(factors)):
-        _steps(key, np.where(inflated[:, method], position, np.nan), ALARM, 4)
-    key.set_yticks(range(len(tracks)), tracks)
-    key.set_ylim(len(tracks) - 0.5, -0.5)
-    key.tick_params(length=0)
-    key.spines[:].set_visible(False)
-    for axes in figure.axes:
-        axes.set(xlim=(0, len(rows)), xticks=[])
-    if liberal:
-        caption += " A red bar shows where a method's size is too high."
-    return Drawing(name, figure, caption)
+    for axes, rate in zip(upper, rates, strict=True):
+        loop.draw(axes, rate)
+    return Drawing(name, figure, f"The tracks below give each cell's setting. {loop.draw_key(key)}".rstrip())
 
 
 def _steps(axes: Axes, values: Floats, colour: str, width: float) -> None:

@@ -1,14 +1,17 @@
 """Whether a study agrees with the published figures, in words."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from efbench.report.study.grid import signed
 from efbench.study.measures.agreement import Agreement, agreements
 from efbench.study.measures.results import StudyResults
+from efbench.study.plan import Cell
 from efbench.words import counted, joined
 
 
-def published_verdicts(results: StudyResults) -> Iterator[tuple[str, str, bool]]:
+def published_verdicts(
+    results: StudyResults, name: Callable[[Cell], str] = Cell.describe
+) -> Iterator[tuple[str, str, bool]]:
     """Each has a lead, its text, and whether it is a warning."""
     plan = results.plan
     for found in agreements(results):
@@ -17,7 +20,8 @@ def published_verdicts(results: StudyResults) -> Iterator[tuple[str, str, bool]]
             doubt = f" A common gap below about {found.unseen_gap:.3f} would usually go unseen."
         else:
             doubt = "" if plan.published_reps else " The published rates count as exact, as their reps are not given."
-        yield f"{found.label} {verb} the published {found.heading}.", _gaps(found) + doubt, not found.agrees
+        text = _gaps(found, name(found.farthest)) + doubt
+        yield f"{found.label} {verb} the published {found.heading}.", text, not found.agrees
     headings = dict.fromkeys(heading for cell in plan.cells for heading in cell.published)
     if headings and results.alpha != plan.alpha:
         yield "Not compared with the published rates,", f"which are for alpha {plan.alpha:g}.", False
@@ -29,8 +33,8 @@ def published_verdicts(results: StudyResults) -> Iterator[tuple[str, str, bool]]
         )
 
 
-def _gaps(found: Agreement) -> str:
-    farthest = f"{found.ours:.3f} against {found.theirs:.3f} (error {found.error:.3f}), at {found.farthest.describe()}."
+def _gaps(found: Agreement, where: str) -> str:
+    farthest = f"{found.ours:.3f} against {found.theirs:.3f} (error {found.error:.3f}), at {where}."
     if found.cells == 1:
         return f"It is {farthest}"
     mean = f"{signed(found.mean_gap, 4)} (error {found.mean_error:.4f})"

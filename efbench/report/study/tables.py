@@ -1,21 +1,21 @@
 """The tables of a study's report."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from efbench.arrays import Floats, Ints
-from efbench.report.study.formats import AT_A_GLANCE, ERRORS, Entry, ReportTable, duration, number
-from efbench.report.study.grid import Grid, level_text, settings, sizes
+from efbench.report.study.formats import ERRORS, Entry, ReportTable, duration, number
+from efbench.report.study.grid import Grid
 from efbench.report.study.overview import failure_table, overview_table
+from efbench.report.study.pivot import Series, pivot, stub_entries, stub_of
 from efbench.study.measures.results import cell_columns, true_values
+from efbench.study.plan import Layout
 
 MAX_ENTRIES = 6000
 """Of a table as it is shown. Its CSV file has them all."""
-_PARAMETER_COLUMNS = 3
 
 
 class Measure(NamedTuple):
@@ -49,50 +49,31 @@ _ESTIMATION = (
 _TIME = Measure("time", "seconds_per_test", "seconds_mcse", "Milliseconds per test, on the machines of this run.")
 
 
+def rate_tables(grid: Grid) -> list[ReportTable]:
+    """Size, power and size-adjusted power."""
+    is_null, methods = np.array([cell.is_null for cell in grid.cells]), list(range(len(grid.labels)))
+    wanted = [(_SIZE, np.flatnonzero(is_null)), *((measure, np.flatnonzero(~is_null)) for measure in _POWER)]
+    return [_by_cell(grid, measure, rows, methods) for measure, rows in wanted if len(rows)]
+
+
 def study_tables(grid: Grid) -> list[ReportTable]:
     every = np.arange(len(grid.cells))
     is_null = np.array([cell.is_null for cell in grid.cells])
     methods = list(range(len(grid.labels)))
-    rivals = [method for method in methods if method != grid.baseline]
     estimators = [method for method in methods if not np.isnan(grid["empirical_se"][:, method]).all()]
     wanted = [
-        (_SIZE, every[is_null], methods),
-        *((measure, every[~is_null], methods) for measure in _POWER),
-        *((measure, every[~is_null], rivals) for measure in _PAIRED),
+        *((measure, every[~is_null], grid.rivals) for measure in _PAIRED),
         *((measure, every, estimators) for measure in _ESTIMATION),
         (_TIME, every, methods),
     ]
     by_cell = [_by_cell(grid, measure, rows, columns) for measure, rows, columns in wanted if len(rows) and columns]
-    return [overview_table(grid), *by_cell, failure_table(grid), _cells(grid)]
+    return [overview_table(grid), *rate_tables(grid), *by_cell, failure_table(grid), _cells(grid)]
 
 
 def digits_for(errors: Floats) -> int:
     """Enough decimals to show a typical error."""
     typical = np.median(errors[errors > 0]) if (errors > 0).any() else 1
     return 3 if typical >= 0.003 else 4 if typical >= 0.0003 else 5
-
-
-def stub_of(grid: Grid, rows: Sequence[int]) -> tuple[list[str], list[list[Entry]]]:
-    """The columns that name cells. In a table seen at a glance, a name that repeats the one above is left empty."""
-    cells = [grid.cells[row] for row in rows]
-    only_nulls = all(cell.is_null for cell in cells)
-    all_plain = all(cell.is_plain_null for cell in cells)
-    levels = [grid.levels(row, effect=not all_plain) for row in rows]
-    paths = list(dict.fromkeys(path for level in levels for path in level))
-    columns = {"scenario": [cell.scenario for cell in cells]} if len(grid.axes) > 1 else {}
-    columns["n"] = [sizes(cell) for cell in cells]
-    if len(paths) <= _PARAMETER_COLUMNS or all(len(level) == len(paths) for level in levels):
-        columns |= {path: [level_text(level.get(path, "")) for level in levels] for path in paths}
-    else:
-        columns["setting"] = [", ".join(settings(level)) for level in levels]
-    if any(cell.interior if only_nulls else cell.is_null for cell in cells):
-        columns["null"] = [cell.null_word for cell in cells]
-    names, body = list(zip(*columns.values(), strict=True)), []
-    ends = range(1, len(columns) - ("null" in columns))
-    for above, name in pairwise([(), *names]):
-        repeats = sum(name[:end] == above[:end] for end in ends) if len(names) <= AT_A_GLANCE else 0
-        body.append([Entry("")] * repeats + [Entry(part) for part in name[repeats:]])
-    return list(columns), body
 
 
 def cut_note(name: str, shown: int, total: int) -> list[str]:
@@ -109,22 +90,29 @@ def _by_cell(grid: Grid, measure: Measure, rows: Ints, methods: list[int]) -> Re
         inflated = inflated | grid["size_inflated"][rows, grid.baseline, None]
     shown, digits = rows[: MAX_ENTRIES // (len(methods) + 2)].tolist(), digits_for(errors)
     sign = measure in _PAIRED or measure.name == "bias"
+    layout = Layout() if measure is _TIME else grid.plan.layout
+    in_note = not layout.table_errors and not np.isnan(errors).all()
 
     def entry(value: float, error: float, marked: bool, failures: int, count: int) -> Entry:
         if measure is _TIME:
             return duration(value, error)
         if failures == count > 0:
             return Entry(f"{failures:,} failed")
-        return number(value, error, digits, ("†" if marked else "") + ("‡" if failures else ""), sign)
+        return number(
+            value, np.nan if in_note else error, digits, ("†" if marked else "") + ("‡" if failures else ""), sign
+        )
 
-    header, body = stub_of(grid, shown)
+    labels, parts_shown = [grid.labels[method] for method in methods], (values, errors, inflated, failed, reps)
     published = _published(grid, rows) if measure.value == "rejection_rate" else {}
-    for at, line in enumerate(body):
-        line += map(entry, *(array[at].tolist() for array in (values, errors, inflated, failed, reps)))
-        line += (number(rates[at]) for rates in published.values())
-    labels = [grid.labels[method] for method in methods]
+    series = [
+        Series(label, list(map(entry, *(array[: len(shown), at].tolist() for array in parts_shown))))
+        for at, label in enumerate(labels)
+    ]
+    laid = pivot(grid, shown, _with_published(grid, series, published), layout)
     whose = "This method's or the baseline's" if with_baseline else "This method's"
-    notes = [ERRORS] if measure.error else []
+    notes = [laid.note] if laid.note else []
+    if measure.error:
+        notes.append(f"Monte Carlo errors are at most {np.nanmax(errors):.{digits}f}." if in_note else ERRORS)
     if inflated.any():
         notes.append(f"† {whose} size is above {grid.alpha:g} beyond Monte Carlo error.")
     if failed.any() and measure is not _TIME:
@@ -136,14 +124,28 @@ def _by_cell(grid: Grid, measure: Measure, rows: Ints, methods: list[int]) -> Re
     parts = {"": scale * values, " mcse": scale * errors} | ({" size_inflated": inflated} if measure.is_power else {})
     columns = [(label + suffix, part[:, at]) for at, label in enumerate(labels) for suffix, part in parts.items()]
     caption = measure.caption.format(level=grid.level, baseline=grid.plan.baseline)
-    data = _data(grid, rows, [*columns, *published.items()])
-    return ReportTable(measure.name, caption, [*header, *labels, *published], len(header), body, " ".join(notes), data)
+    data = _data(grid, rows, [*columns, *((f"{heading} (published)", rates) for heading, rates in published.items())])
+    return ReportTable(
+        measure.name, caption, laid.header, laid.stub, laid.rows, " ".join(notes), data, laid.groups, laid.attached
+    )
+
+
+def _with_published(grid: Grid, series: list[Series], published: dict[str, list[float]]) -> list[Series]:
+    """A published column stands beside the method that should agree with it, under that method's name."""
+    method_of = grid.plan.published_methods
+    uses = Counter(method_of.values())
+    beside: dict[str, list[Series]] = {own.name: [own] for own in series} | {"": []}
+    for heading, rates in published.items():
+        label = method_of.get(heading, "")
+        name = label if uses[label] == 1 else heading
+        beside[label].append(Series(f"{name} (published)", list(map(number, rates)), follows=bool(label)))
+    return [own for group in beside.values() for own in group]
 
 
 def _published(grid: Grid, rows: Ints) -> dict[str, list[float]]:
     rates = [grid.cells[row].published for row in rows]
     headings = dict.fromkeys(heading for cell in rates for heading in cell)
-    return {f"{heading} (published)": [cell.get(heading, np.nan) for cell in rates] for heading in headings}
+    return {heading: [cell.get(heading, np.nan) for cell in rates] for heading in headings}
 
 
 def _data(grid: Grid, rows: Ints, columns: list[tuple[str, Any]]) -> pd.DataFrame:
@@ -165,11 +167,15 @@ def _cells(grid: Grid) -> ReportTable:
     }
     data = _data(grid, rows, list(columns.items()))
     shares = [name for name in list(columns)[-4:-1] if np.nansum(columns[name])]
-    header, body = stub_of(grid, rows[: MAX_ENTRIES // 10].tolist())
+    stub = stub_of(grid, rows[: MAX_ENTRIES // 10].tolist())
+    header, body = stub.header, stub_entries(stub.names, stub.paths)
     for at, line in enumerate(body):
         line += (number(columns[name][at]) for name in (*truths, *shares))
         line.append(Entry(f"{columns['replicates'][at]:,}"))
-    notes = ["n is per arm, or X + Y. A null is added where the grid lacked one to match an alternative."]
+    notes = [
+        stub.note or "n is per arm, or X + Y.",
+        "A null is added where the grid lacked one to match an alternative.",
+    ]
     if any(cell.interior for cell in grid.cells):
         notes.append("Inside the null, the effect goes the other way.")
     if shares:

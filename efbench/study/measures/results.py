@@ -266,6 +266,9 @@ class StudyResults:
     def __repr__(self) -> str:
         return display.as_text(self)
 
+    def _repr_html_(self) -> str:
+        return display.as_html(self)
+
 
 def _named_looks(rows: pd.DataFrame) -> str:
     numbers = sorted(set(rows.look))

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from efbench.data.sample import MAX_OBSERVATIONS
-from efbench.generate.spec import NUMERIC, Count, Number, Spec
+from efbench.generate.spec import NUMERIC, Count, Number, Positive, Spec
 from efbench.methods.contract import Alternative
 
 MAX_CELLS = 100_000
@@ -102,6 +102,51 @@ class Published(Rows):
     methods: dict[str, str] = Field(default={}, description="By column, the label of the method that should agree.")
 
 
+def _as_name(given: Any) -> Any:
+    return {"name": given} if isinstance(given, str) else given
+
+
+def _as_list(given: Any) -> Any:
+    return [given] if isinstance(given, str) else given
+
+
+class Quantity(Spec):
+    name: str = ""
+    unit: str = ""
+    divide_by: Positive = Field(default=1.0, description="Values are shown divided by this, to bring them to the unit.")
+
+
+class FactorSpec(Quantity):
+    levels: dict[str | float, str | Number] = Field(default={}, description="What to show in place of each level.")
+
+
+FactorNames = Annotated[list[str], BeforeValidator(_as_list, json_schema_input_type=list[str] | str)]
+
+
+class FigureLayout(Spec):
+    axis: str | None = Field(default=None, description="The factor along the axis of the power curves.")
+    rows: str | None = Field(default=None, description="The factor that changes from one row of panels to the next.")
+    columns: str | None = Field(default=None, description="The factor that changes along a row of panels.")
+    at: dict[str, str | Number] = Field(default={}, description="Draw only the cells with these levels.")
+
+
+class TableLayout(Spec):
+    rows: FactorNames = Field(default=[], description="Factors, or `method`, from the outermost in.")
+    columns: FactorNames = Field(default=[], description="Likewise. By default the methods alone make the columns.")
+    errors: bool = Field(default=True, description="If false, a note gives the largest error in place of each one.")
+
+
+class ReportSpec(Spec):
+    """Names, units and arrangement. They change no result."""
+
+    factors: dict[str, Annotated[FactorSpec, BeforeValidator(_as_name, json_schema_input_type=FactorSpec | str)]] = (
+        Field(default={}, description="By path, such as `y.delay`; also `n` and `scenario`.")
+    )
+    outcome: Annotated[Quantity, BeforeValidator(_as_name, json_schema_input_type=Quantity | str)] = Quantity()
+    figures: FigureLayout = FigureLayout()
+    tables: TableLayout = TableLayout()
+
+
 class StudySpec(Spec):
     name: str | None = Field(default=None, min_length=1, description="By default, the file's name.")
     description: str = Field(default="", description="The study's aims, for its report.")
@@ -117,6 +162,7 @@ class StudySpec(Spec):
     methods: list[Any] = Field(min_length=1)
     baseline: str | None = Field(default=None, description="The label to compare with; by default, the first method.")
     published: Published | None = None
+    report: ReportSpec | None = None
     time_limit: Annotated[float, Field(gt=0, allow_inf_nan=False), NUMERIC] | None = Field(
         default=None, description="Seconds that a method may take on one replicate before that counts as its failure."
     )

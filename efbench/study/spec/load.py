@@ -34,6 +34,7 @@ from efbench.study.spec.events import events_caution
 from efbench.study.spec.fields import MAX_CELLS, MAX_REPS, Precision, StudySpec
 from efbench.study.spec.hypothesis import check_tests, estimand_among, read_hypothesis, with_horizon_of
 from efbench.study.spec.keys import cell_key, method_key
+from efbench.study.spec.layout import with_layout
 from efbench.study.spec.method_list import ListedMethod, read_methods
 from efbench.study.spec.nulls import Boundary
 from efbench.study.spec.published import with_published
@@ -132,6 +133,7 @@ def resolve(document: Document, reps: int | None = None, smooth: bool = False) -
         events_caution=events_caution(builder.cells, builder.designs),
     )
     plan = with_published(plan, spec.published, document) if spec.published else plan
+    plan = with_layout(plan, spec.report, document) if spec.report else plan
     by_key = {planned.key: entry.method for planned, entry in zip(methods, entries, strict=True)}
     names = {cell.key: f"cell {number} ({cell.describe()})" for number, cell in reversed([*enumerate(plan.cells, 1)])}
     workload = Workload(builder.designs, by_key, spec.alternative, alpha, hypothesis, spec.time_limit, names)
