@@ -1,7 +1,8 @@
 """The shift between the arms, with its interval: the shifts that a rank test on learned scores does not reject.
 
-Hodges and Lehmann's estimate first brings the arms together, since a large effect would smear the pooled shape. The
-scores are then taken as a function of the rank, so that their variance is known at every shift.
+A large effect would smear the pooled shape, so Wilcoxon's test first brings the arms together. Scores favour the shift
+at which they were learned. So each end of the interval has its own, learned a standard error to its side. They are
+taken as a function of the rank, which makes their variance known at every shift.
 """
 
 from dataclasses import dataclass
@@ -13,14 +14,14 @@ from scipy.special import ndtri
 from efbench.arrays import Floats, Ints, Seeds
 from efbench.methods.adaptive.scores import BODY, EDGES, spread_scores, wilcoxon_scores
 from efbench.methods.adaptive.search import Scoring, Search
-from efbench.methods.adaptive.shapes import Shape, Warp
+from efbench.methods.adaptive.shapes import Warp
 from efbench.methods.adaptive.subjects import Bins, Subjects
 
 _CENTRAL = 0.5
 """The estimate lies midway between the shifts with this deviate and its negative. Coarse data have no single root."""
 _ROUGH, _PRECISION = 1 / 8, 1 / 128
-_LENSES = BODY._replace(strength=5.5), EDGES._replace(strength=5, bound=4)
-"""Smoother than the test's. These scores have seen the labels, and sharp ones would favour the shift they began at."""
+_LENSES = BODY._replace(strength=5.5, draws=16), EDGES._replace(strength=5, bound=4, draws=16)
+"""Smoother than the test's, since these scores have seen the labels."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class RankScores:
     def learned(cls, aligned: Subjects, seeds: Seeds) -> Self:
         pooled = aligned.unstratified()
         bins = pooled.bins()
-        scores = sum(lens.scores(Shape.fit(pooled.values, seeds, lens.edged), pooled, bins) for lens in _LENSES)
+        scores = sum(lens.scores(lens.fit(pooled, seeds), pooled, bins) for lens in _LENSES)
         shares, integral = np.linspace(0, 1, bins.cdf.shape[1]), bins.integral(np.asarray(scores))
         return cls(np.array([np.interp(shares, *own) for own in zip(bins.cdf, integral, strict=True)]))
 
@@ -59,13 +60,16 @@ def estimate_shifts(subjects: Subjects, seeds: Seeds, level: float) -> Shifts:
     of_x, of_y = (Warp.of(levelled.values[:, arm], edged=False).centre[:, 0] for arm in (~subjects.in_y, subjects.in_y))
     unit = Warp.of(subjects.without_shift(of_y - of_x).levelled().values, edged=False).unit[:, 0]
     step = unit / np.sqrt(subjects.variance_weights.sum())
-    low, high = Search(subjects, lambda bins, _: wilcoxon_scores(bins), of_y - of_x, step).interval(1, _ROUGH)
-    start = np.where(np.isfinite(high - low), _midway(low, high), of_y - of_x)
-    step = np.where(np.isfinite(high - low), (high - low) / 2, step)
-    scores = RankScores.learned(subjects.without_shift(start), seeds)
-    learned = Search(subjects, scores, start, step)
-    estimate = _midway(*learned.interval(_CENTRAL, _ROUGH))
-    lower, upper = learned.interval(ndtri((1 + level) / 2), _PRECISION)
+    low, high = Search(subjects, of_y - of_x, step).interval(_ranks, _ranks, 1, _ROUGH)
+    bounded = np.isfinite(high - low)
+    low, high, step = np.where(bounded, [low, high, (high - low) / 2], [of_y - of_x - step, of_y - of_x + step, step])
+    below, above = (RankScores.learned(subjects.without_shift(end), seeds) for end in (low, high))
+    start, scores = low / 2 + high / 2, RankScores((below.integral + above.integral) / 2)
+    search = Search(subjects, start, step)
+    estimate = _midway(*search.interval(scores, scores, _CENTRAL, _ROUGH))
+    lower, upper = search.interval(below, above, ndtri((1 + level) / 2), _PRECISION)
+    # Two scores can cross each other's ends where the data hardly bound the shift.
+    lower, upper = np.minimum(lower, upper), np.maximum(lower, upper)
     return Shifts(np.clip(estimate, lower, upper), lower, upper, scores)
 
 
@@ -75,6 +79,10 @@ def misfit(subjects: Subjects, shifts: Floats, scorings: list[Scoring]) -> Float
     bins, rows = aligned.bins(), np.arange(shifts.size)
     scores = [wilcoxon_scores(bins), spread_scores(bins), *(scoring(bins, rows) for scoring in scorings)]
     return np.where(np.isnan(shifts), np.inf, sum(aligned.deviate_parts(own).sum(axis=1) ** 2 for own in scores))
+
+
+def _ranks(bins: Bins, rows: Ints) -> Floats:
+    return wilcoxon_scores(bins)
 
 
 def _midway(low: Floats, high: Floats) -> Floats:

@@ -18,6 +18,11 @@ class Lens(NamedTuple):
     edged: bool
     strength: float
     bound: float
+    draws: int = 32
+    """Chains seven times as long gave no more power. A poor fit can cost nothing else."""
+
+    def fit(self, subjects: Subjects, seeds: Seeds) -> Shape:
+        return Shape.fit(subjects.values, seeds, self.edged, self.draws)
 
     def scores(self, shape: Shape, subjects: Subjects, bins: Bins) -> Floats:
         """For each bin."""
@@ -92,7 +97,7 @@ class Learned(NamedTuple):
 
 def learn(subjects: Subjects, seeds: Seeds) -> Learned:
     subjects = subjects.levelled()
-    bins, shapes = subjects.bins(), [Shape.fit(subjects.values, seeds, lens.edged) for lens in LENSES]
+    bins, shapes = subjects.bins(), [lens.fit(subjects, seeds) for lens in LENSES]
     shifts = [lens.scores(shape, subjects, bins) for lens, shape in zip(LENSES, shapes, strict=True)]
     # A stretch is a shift that grows with the distance from the centre. On the warped scale no outlier swamps it.
     stretch = shifts[0] * shapes[0].warp(np.nan_to_num(inner_points(bins.spans)))

@@ -111,7 +111,7 @@ class Shape:
     mixtures: NormalMixtures
 
     @classmethod
-    def fit(cls, values: Sample, seeds: Seeds, edged: bool) -> Self:
+    def fit(cls, values: Sample, seeds: Seeds, edged: bool, draws: int) -> Self:
         """It depends on the values alone, and not on their order, which would show the arms."""
         warp = Warp.of(values, edged)
         ends = values.lower, values.upper
@@ -119,7 +119,7 @@ class Shape:
             ranks = ((np.arange(MOST_FITTED) + 0.5) * values.n / MOST_FITTED).astype(np.int64)
             chosen = np.lexsort((values.upper, values.lower, values.exact))[:, ranks]
             ends = np.take_along_axis(ends[0], chosen, axis=1), np.take_along_axis(ends[1], chosen, axis=1)
-        return cls(warp, predictive_mixtures(Sample(*map(warp, ends)), seeds))
+        return cls(warp, predictive_mixtures(Sample(*map(warp, ends)), seeds, draws))
 
     def density(self, points: Floats) -> Floats:
         """Per unit of the warp."""

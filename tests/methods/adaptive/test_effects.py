@@ -25,10 +25,13 @@ def bimodal(rng, shape):
 def test_with_wilcoxons_scores_the_interval_is_moses_s():
     x, y = np.random.default_rng(1).standard_cauchy((2, 30))
     subjects, shares = Subjects.of(TwoArms(Sample(x, x), Sample(y, y))[None]), np.linspace(0, 1, 61)
-    search = Search(subjects, RankScores((shares * (shares - 1))[None]), np.array([40.0]), np.array([0.1]))
+    search = Search(subjects, np.array([40.0]), np.array([0.1]))
+    ranks = RankScores((shares * (shares - 1))[None])
     differences = np.sort((y[:, None] - x).ravel())
     outside = int(450 - 1.96 * np.sqrt(900 * 61 / 12))
-    assert np.ravel(search.interval(1.96, precision=1e-9)) == pytest.approx(differences[[outside, -1 - outside]])
+    assert np.ravel(search.interval(ranks, ranks, 1.96, precision=1e-9)) == pytest.approx(
+        differences[[outside, -1 - outside]]
+    )
 
 
 @pytest.mark.parametrize("shift", [0.83, 3000])

@@ -48,7 +48,7 @@ def test_a_known_density_gives_its_log_likelihood_ratios():
 @pytest.mark.parametrize("open_above", [False, True])
 def test_a_fitted_density_integrates_to_one(edged, open_above):
     values = np.random.default_rng(1).lognormal(0, 1, (1, 80))
-    shape = Shape.fit(Sample.right_censored(values, values < (4 if open_above else np.inf)), SEED, edged)
+    shape = Shape.fit(Sample.right_censored(values, values < (4 if open_above else np.inf)), SEED, edged, draws=32)
     grid = values.min() + 0.001 * np.sinh(np.linspace(-25, 25, 40_001))
     assert integrate.trapezoid(shape.density(grid[None])[0], grid) / shape.warp.unit[0, 0] == pytest.approx(1, abs=0.01)
 
