@@ -68,6 +68,20 @@ def test_it_is_never_far_below_wilcoxons_test(shape, n, request):
     assert gain.mean() >= -0.03 - 2 * error_of(gain)
 
 
+COIN = {"family": "binomial", "trials": 1, "p": 0.3}
+AWKWARD = {
+    "unequal arms, ratio": SHAPES["lognormal-ratio"] | {"n": {"x": 20, "y": 80}, "y": {"scale": 1.65}},
+    "unequal arms, edge": SHAPES["exponential-shift"] | {"n": {"x": 20, "y": 80}, "y": {"shift": 0.33}},
+    "binary": {"n": 50, "x": COIN, "y": COIN | {"p": 0.5}},
+}
+
+
+@pytest.mark.parametrize("design", AWKWARD)
+def test_awkward_designs_cost_it_no_more_than_the_ferguson_tests_may_lose(design):
+    _, gain = paired(design, AWKWARD[design], REPS // 2)
+    assert gain.mean() >= -0.10
+
+
 @pytest.mark.parametrize("shape", ["two-modes", "unequal-modes", "peak-and-shoulder"])
 def test_a_bimodal_shift_is_closer_than_hodges_and_lehmanns(shape):
     scenario, reps = SHAPES[shape] | {"n": 50}, REPS // 2
