@@ -28,3 +28,8 @@ scenarios:
     y: {family: exponential, rate: 0.003, cure: [0.3, 0.4]}
     censoring: {type: trial, accrual: 180, dropout: {family: exponential, rate: 0.00019}, end: 1460}
 methods: [logrank, peto, fleming-harrington, maxcombo, rmst, km-precedence, ef-dp, ef-dpm]
+report:
+  factors:
+    y.delay: {unit: months, divide_by: 30.4375}
+    y.cure: share cured on Y
+  outcome: {unit: months, divide_by: 30.4375}

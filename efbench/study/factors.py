@@ -121,15 +121,14 @@ def _matches(meaning: Value, given: Value) -> bool:
 
 
 def _rounded(values: set[float]) -> dict[float, str]:
-    """To three figures, or as many as tell them apart. A whole number, or one of four figures, stays as it is."""
+    """To three figures, or four if that is all that some value has, or as many as tell them apart."""
 
     def text(value: float, figures: int) -> str:
-        if figures < 12 and 1000 <= abs(value) < 1e12 and (figures == 3 or value == round(value)):
-            return f"{value:,.0f}".replace("-", "−")
-        short = float(f"{value:.4g}") == value
-        return f"{value + 0:.{max(figures, 4) if short else figures}g}".replace("-", "−")
+        whole = 1000 <= abs(value) < 1e12 and (figures <= 4 or value == round(value))
+        return format(value + 0, ",.0f" if whole else f".{figures}g").replace("-", "−")
 
-    for figures in range(3, 18):
+    has_four = any(abs(value) < 1000 and float(f"{value:.4g}") == value != float(f"{value:.3g}") for value in values)
+    for figures in range(3 + has_four, 18):
         texts = {value: text(value, figures) for value in values}
         if len(set(texts.values())) == len(texts):
             break

@@ -121,6 +121,7 @@ def test_refusals(folder, layout, message):
         ([0.0009488668, 0.001897734], ["0.000949", "0.0019"]),
         ([0.12341, 0.12349], ["0.1234", "0.1235"]),
         ([-0.5, 0, 1.125, 25000], ["−0.5", "0", "1.125", "25,000"]),
+        ([121.75, 243.5], ["121.8", "243.5"]),
         ([1000.2, 1000.4], ["1000.2", "1000.4"]),
     ],
 )
@@ -170,6 +171,13 @@ def test_too_many_cells_are_narrowed_by_holding_whole_factors(folder):
     assert {path: len({place[path] for place in kept}) for path in places[0]} == {
         "n": 2, "y.delay": 3, "y.hazard_ratio": 1, "x.rate": 1,
     }  # fmt: skip
+
+
+def test_a_report_with_too_many_grids_says_what_it_draws(folder, monkeypatch):
+    monkeypatch.setattr("efbench.report.study.curves.MOST_GRIDS", 1)
+    power, _ = power_figures(grid_of(folder))
+    assert "for median = 12 months." in power.caption
+    assert "show 4 of 8 curves" in power.caption
 
 
 @pytest.mark.parametrize(("most", "lengths"), [(24, [24]), (20, [12, 12]), (9, [8, 4, 8, 4])])

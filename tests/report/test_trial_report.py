@@ -28,6 +28,15 @@ def test_the_figures_draw_the_results(results):
     assert duration.figure.axes[1].lines[1].get_xdata().mean() == pytest.approx(results.summary.duration[3], rel=0.01)
 
 
+def test_keeping_to_one_effect_leaves_the_boundaries(tmp_path):
+    study = trial_study(SMALL, methods=["logrank"]) | {"report": {"figures": {"at": {"hazard ratio": 0.5}}}}
+    study["scenarios"][0]["y"] = {"hazard_ratio": [0.5, 0.7, 1]}
+    grid = Grid(run(tmp_path, study, 20))
+    (stopping,) = stopping_plot(grid)
+    assert stopping.figure.texts[0].get_text().endswith("hazard ratio = 0.5")
+    assert [drawing.name for drawing in boundary_plot(grid)] == ["boundaries"]
+
+
 def test_the_tables_hold_the_trials_alone(results):
     tables = {table.name: table for table in trial_tables(Grid(results))}
     assert {name: len(table.rows) for name, table in tables.items()} == {"duration": 6, "boundaries": 6, "stopping": 12}

@@ -126,7 +126,7 @@ def _loss_table(analysis: Analysis) -> TextRows:
             Estimate.of(analysis.mixtures[name].precedence(), analysis.settings.level), 3
         )
         terms = (loss.g_x, loss.g_y, loss.g_x + loss.g_y, loss.p_x, loss.p_y, loss.p_x + loss.p_y, loss.d)
-        style = ",.1f" if 10 <= loss.d < 1e9 else ".3g"
+        style = ",.1f" if 10 <= loss.d < 1e9 else "#.3g"
         rows.append([name, mean, interval, *(format(term, style) for term in terms)])
     return rows
 

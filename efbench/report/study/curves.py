@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -144,10 +144,10 @@ def _figures(grid: Grid, curves: list[PowerCurve], page: Page, number: int) -> I
     both = "Power without adjustment" + (" and at equal size" if ADJUSTED in rates else "")
     if len(matrix[0]) == 1:
         layout = [[_Panel(curve, rate) for rate in rates] for (curve,) in matrix]
-        yield _draw(grid, layout, Page([], page.shared, [{} for _ in rates], page.down), f"power-{number}", both)
+        yield _draw(grid, layout, replace(page, across=[{} for _ in rates]), f"power-{number}", both)
     elif len(matrix) == 1:
         layout = [[_Panel(curve, rate) for curve in matrix[0]] for rate in rates]
-        yield _draw(grid, layout, Page([], page.shared, page.across, [{} for _ in rates]), f"power-{number}", both)
+        yield _draw(grid, layout, replace(page, down=[{} for _ in rates]), f"power-{number}", both)
     else:
         named = {POWER: ("power", "Power without adjustment"), ADJUSTED: ("adjusted-power", "Size-adjusted power")}
         for rate in rates:

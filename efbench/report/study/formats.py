@@ -43,7 +43,7 @@ BLANK = Entry("–")
 def number(value: float, error: float = nan, digits: int = 3, marks: str = "", sign: bool = False) -> Entry:
     if isnan(value):
         return BLANK
-    text = signed(value, digits) if sign else f"{value:.{digits}f}"
+    text = signed(value, digits) if sign else f"{value:.{digits}f}".replace("-", "−")
     return Entry(text, "" if isnan(error) else f"{error:.{digits}f}", marks)
 
 
@@ -88,7 +88,8 @@ def table_files(tables: list[ReportTable], alpha: float) -> Files:
     """Each states its alpha, since it will be read away from the page."""
     files: Files = {}
     for table in tables:
-        noted = replace(table, note=f"{table.note} Tests are at α = {alpha:g}.".lstrip())
+        level = f"at α = {alpha:g}"
+        noted = table if level in table.caption else replace(table, note=f"{table.note} Tests are {level}.".lstrip())
         data = pd.concat([table.data, pd.Series(alpha, table.data.index, name="alpha")], axis=1)
         files[f"tables/{table.name}.csv"] = results_csv(data, digits=6)
         files[f"tables/{table.name}.md"], files[f"tables/{table.name}.tex"] = _markdown(noted), _latex(noted)

@@ -43,7 +43,7 @@ class Stub(NamedTuple):
     """The sample size, if all share it."""
 
 
-def stub_of(grid: Grid, rows: Sequence[int], omit: Sequence[str] = ()) -> Stub:
+def stub_of(grid: Grid, rows: Sequence[int], omit: Sequence[str] = (), say_added: bool = False) -> Stub:
     cells, factors = [grid.cells[row] for row in rows], grid.factors
     only_nulls = all(cell.is_null for cell in cells)
     places = [without(place, omit) for place in _places(grid, rows)]
@@ -64,7 +64,7 @@ def stub_of(grid: Grid, rows: Sequence[int], omit: Sequence[str] = ()) -> Stub:
         columns.append([", ".join(factors.settings(without(place, (SCENARIO, SIZE)))) for place in places])
     if any(cell.interior if only_nulls else cell.is_null for cell in cells):
         paths, header = [*paths, _NULL], [*header, _NULL]
-        columns.append([cell.null_word for cell in cells])
+        columns.append(["yes" if cell.added and not say_added else cell.null_word for cell in cells])
     return Stub(paths, header, [tuple(column[at] for column in columns) for at in range(len(rows))], note)
 
 

@@ -1,6 +1,7 @@
 """The tables and figures of trials: their boundaries, where they stop and how long they take."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from efbench.report.common.style import GREY
 from efbench.report.study.canvas import Drawing, method_legend, method_name, panels, room_for, tiling, title, wrapped
 from efbench.report.study.facets import in_common, narrowed, pages
 from efbench.report.study.formats import ERRORS, Entry, ReportTable, figures_for, number
-from efbench.report.study.grid import Grid
+from efbench.report.study.grid import Grid, of_y
 from efbench.report.study.pivot import stub_entries, stub_of
 from efbench.report.study.tables import MAX_ENTRIES, cut_note, digits_for
 from efbench.study.factors import heading, outermost
@@ -118,7 +119,8 @@ def _stopping(grid: Grid) -> ReportTable:
     shown |= _means(grid, data, ("date", "events", "enrolled"))
     caption = "The chance of stopping at each look, and the mean date, events and patients of the trials that reach it."
     note = f"For chances, {ERRORS} For the means, {_SPREAD.lower()}"
-    return _table(grid, "stopping", caption, note, data, rows[wanted].tolist(), shown)
+    table = _table(grid, "stopping", caption, note, data, rows[wanted].tolist(), shown)
+    return replace(table, attached=frozenset(range(len(table.header))[-2:]))  # The three means stay together.
 
 
 class _Pictured(NamedTuple):
@@ -130,17 +132,18 @@ class _Pictured(NamedTuple):
     """A caption's last words on which cells these are."""
 
 
-def _pictured(grid: Grid, cells: list[int]) -> _Pictured | None:
+def _pictured(grid: Grid, cells: list[int], effect: bool = True) -> _Pictured | None:
     """A few cells are all drawn. Of more, a regular grid is, with the other factors held."""
-    if not (rows := grid.at(cells, grid.plan.layout.at)):
+    at = {path: level for path, level in grid.plan.layout.at.items() if effect or not of_y(path)}
+    if not (rows := grid.at(cells, at)):
         return None
     _, columns = tiling(len(rows), _COLUMNS)
     if len(rows) > _PANELS:
         rows = [row for row in rows if not grid.cells[row].is_null] or rows
         places = [outermost(grid.place(row, not grid.cells[row].is_plain_null)) for row in rows]
         kept = narrowed(grid, places, _COLUMNS**2)
-        panels_of = pages(grid, [places[at] for at in kept], len(kept), len(kept))[0].panels
-        rows = [rows[kept[at]] for line in panels_of for at in line]
+        panels_of = pages(grid, [places[number] for number in kept], len(kept), len(kept))[0].panels
+        rows = [rows[kept[number]] for line in panels_of for number in line]
         is_grid = len(panels_of) > 1 < len(panels_of[0])
         columns = len(panels_of[0]) if is_grid else tiling(len(rows), _COLUMNS)[1]
     shared = in_common([grid.place(row, not grid.cells[row].is_plain_null) for row in rows])
@@ -219,7 +222,7 @@ def boundary_panel(grid: Grid, axes: Axes, row: int) -> None:
 
 def boundary_plot(grid: Grid) -> Iterator[Drawing]:
     designs = [row for row in with_looks(grid) if grid.cells[row].null in (None, grid.cells[row].key)]
-    if not (shown := _pictured(grid, designs)):
+    if not (shown := _pictured(grid, designs, effect=False)):
         return
     # An alternative has the boundaries of its null, so the word would mislead.
     shown = shown._replace(titles=[name.removesuffix("null").rstrip(", \n") for name in shown.titles])

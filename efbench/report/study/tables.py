@@ -167,7 +167,7 @@ def _cells(grid: Grid) -> ReportTable:
     }
     data = _data(grid, rows, list(columns.items()))
     shares = [name for name in list(columns)[-4:-1] if np.nansum(columns[name])]
-    stub = stub_of(grid, rows[: MAX_ENTRIES // 10].tolist())
+    stub = stub_of(grid, rows[: MAX_ENTRIES // 10].tolist(), say_added=True)
     header, body = stub.header, stub_entries(stub.names, stub.paths)
     for at, line in enumerate(body):
         line += (number(columns[name][at]) for name in (*truths, *shares))
