@@ -133,8 +133,11 @@ def _best_axis(grid: Grid, places: list[Place]) -> str:
         for path, level in without(place, [grid.plan.layout.rows, grid.plan.layout.columns]).items():
             if isinstance(level, int | float):
                 levels[path].add(level)
-    varied = [path for path in levels if len(levels[path]) > 1]
-    return max(varied, key=lambda path: (len(levels[path]) + (path in _EFFECTS), of_y(path), path != SIZE), default="")
+
+    def merit(path: str) -> tuple[int, bool, int, bool]:
+        return len(levels[path]) + (path in _EFFECTS), of_y(path), len(levels[path]), path != SIZE
+
+    return max((path for path in levels if len(levels[path]) > 1), key=merit, default="")
 
 
 def _figures(grid: Grid, curves: list[PowerCurve], page: Page, number: int) -> Iterator[Drawing]:
