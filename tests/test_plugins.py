@@ -10,6 +10,8 @@ from scipy import stats
 import efbench
 from efbench import InputError, Sample, plugins
 from efbench.data.arms import TwoArms
+from efbench.data.sample import Censoring
+from efbench.generate.plugin import Generated
 from efbench.methods.contract import Request, Status
 from efbench.methods.dispatch import run_method_safely
 from efbench.methods.registry import make_method, method_names
@@ -264,3 +266,35 @@ def test_entry_points(tmp_path, monkeypatch, capsys):
     plugins._load_entry_points.cache_clear()
     assert {"liberal", "other"} <= set(method_names())
     assert "'broken' failed to load" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("word", "kinds"),
+    [
+        ("none", Censoring.NONE),
+        ("complete", Censoring.NONE),
+        ("right", Censoring.RIGHT),
+        ("left", Censoring.LEFT),
+        ("any", Censoring.ANY),
+    ],
+)
+def test_the_decorators_have_the_same_words_for_censoring(word, kinds):
+    efbench.method(lambda x, y: 0.5, name="mine", censoring=word)
+    efbench.generator(lambda rng, n_x, n_y: (X, Y), name="mine", censoring=word)
+    assert make_method("mine").takes == Generated.of(4, 5, "mine").kinds == kinds
+
+
+@pytest.mark.parametrize(("first", "second"), [("complete", "none"), ("right", "right")])
+def test_the_spelling_of_censoring_leaves_the_revision_alone(first, second):
+    def half(x, y):
+        return 0.5
+
+    efbench.method(half, takes=first)
+    revision = make_method("half").revision
+    efbench.method(half, censoring=second)
+    assert make_method("half").revision == revision
+
+
+def test_censoring_is_declared_once():
+    with pytest.raises(InputError, match="give one of them"):
+        efbench.method(takes="left", censoring="right")

@@ -1,6 +1,6 @@
 """Test one data set."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -20,6 +20,7 @@ from efbench.methods.contract import Alternative, Effect, Method, Precise, Reque
 from efbench.methods.dispatch import run_method
 from efbench.methods.registry import check_margin, check_takes, make_method, method_class
 from efbench.methods.within_strata import for_strata
+from efbench.plugins import plugin_name
 
 _SMALLEST_LEVEL = 0.005
 
@@ -96,7 +97,7 @@ class Comparison:
 def compare(
     x: Any,
     y: Any,
-    method: str = "ef-dpm",
+    method: str | Callable[..., Any] = "ef-dpm",
     *,
     alternative: Alternative = "two-sided",
     margin: float | None = None,
@@ -112,6 +113,7 @@ def compare(
     the labels of each arm. Further keywords are the method's options.
     """
     check_alternative(alternative)
+    method = plugin_name("method", method)
     test, margin = method_with_margin(method, margin, options)
     arms = checked_arms(x, y, strata, test.stated_limits)
     check_takes(test, arms.censoring)

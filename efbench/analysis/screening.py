@@ -1,7 +1,7 @@
 """One test per feature, with control of the false discovery rate."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from math import ceil
 from typing import Any, NamedTuple
@@ -25,6 +25,7 @@ from efbench.methods.dispatch import run_method_safely
 from efbench.methods.rank_bound import hold_to_ranks
 from efbench.methods.registry import make_method
 from efbench.methods.within_strata import for_strata
+from efbench.plugins import plugin_name
 from efbench.words import last_line
 
 _COLUMNS = ("estimate", "lower", "upper", "floor", "horizon", "statistic", "pvalue")
@@ -35,7 +36,7 @@ _BATCH_VALUES, _MOST_IN_A_BATCH, _MOST_IF_PERMUTED = 2**16, 256, 16
 
 def screen(
     features: Mapping[str, Any],
-    method: str = "ef-dpm",
+    method: str | Callable[..., Any] = "ef-dpm",
     *,
     alternative: Alternative = "two-sided",
     fdr: float = 0.05,
@@ -53,7 +54,7 @@ def screen(
         raise InputError(f"the false discovery rate must lie between 0 and 1, not {fdr}")
     if not features:
         raise InputError("there is no feature to screen")
-    test = make_method(method, **options)
+    test = make_method(plugin_name("method", method), **options)
     checked = checked_features(features, test)
     censoring = shared_censoring(checked, type(test))
     seeds = np.random.default_rng(rng).integers(2**63, size=len(features)).tolist()

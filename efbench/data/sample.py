@@ -4,13 +4,13 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Flag, auto
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from efbench.arrays import Bools, Floats
-from efbench.errors import InputError
+from efbench.errors import InputError, unknown
 
 MAX_OBSERVATIONS = 1_000_000
 
@@ -27,6 +27,16 @@ class Censoring(Flag):
     def describe(self) -> str:
         kinds = " and ".join(f"{str(kind.name).lower()}-" for kind in self)
         return f"{kinds}censored" if kinds else "complete"
+
+
+CensoringWord = Literal["none", "complete", "right", "left", "any"]
+
+
+def censoring_called(word: str) -> Censoring:
+    """As a plug-in declares it."""
+    if word not in get_args(CensoringWord):
+        raise InputError(unknown("kind of censoring", word, get_args(CensoringWord)))
+    return Censoring.NONE if word == "complete" else Censoring[word.upper()]
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ import json
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, overload
 
 import numpy as np
 
@@ -13,27 +13,48 @@ from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
 from efbench.data.resolution import Resolutions
 from efbench.data.rounding import tie_rounded
-from efbench.data.sample import Censoring, Sample, as_sample
+from efbench.data.sample import Censoring, CensoringWord, Sample, as_sample, censoring_called
 from efbench.errors import InputError, unknown
 from efbench.estimands.contract import Estimand, estimand_called
 from efbench.estimands.hypothesis import Hypothesis
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.faults import is_machine_fault
 from efbench.generate.design import NEGLIGIBLE, Design, Errors, stream_rng
-from efbench.plugins import Plugin, plugins_of, register
+from efbench.plugins import Function, Plugin, plugins_of, register
 from efbench.plugins.guard import announce, calls_plugin, guarded
 from efbench.words import in_words
 
-_KINDS = {"none": Censoring.NONE, "right": Censoring.RIGHT, "left": Censoring.LEFT, "any": Censoring.ANY}
 _BLOCK = 256
 
 
+@overload
+def generator(
+    function: Function,
+    /,
+    *,
+    name: str | None = ...,
+    censoring: CensoringWord = ...,
+    null: Mapping[str, Any] | None = ...,
+    precedence: Callable[..., float] | None = ...,
+    truth: Mapping[str, Callable[..., float]] | None = ...,
+    continuous: bool = ...,
+) -> Function: ...
+@overload
+def generator(
+    *,
+    name: str | None = ...,
+    censoring: CensoringWord = ...,
+    null: Mapping[str, Any] | None = ...,
+    precedence: Callable[..., float] | None = ...,
+    truth: Mapping[str, Callable[..., float]] | None = ...,
+    continuous: bool = ...,
+) -> Callable[[Function], Function]: ...
 def generator(
     function: Callable[..., Any] | None = None,
     /,
     *,
     name: str | None = None,
-    censoring: str = "none",
+    censoring: CensoringWord = "none",
     null: Mapping[str, Any] | None = None,
     precedence: Callable[..., float] | None = None,
     truth: Mapping[str, Callable[..., float]] | None = None,
@@ -46,11 +67,10 @@ def generator(
     each estimand, by name, and `precedence` is short for the one of that name; bias, coverage and margins need them.
     Data that are `continuous` let replicates share a permutation null.
     """
-    if censoring not in _KINDS:
-        raise InputError(unknown("kind of censoring", censoring, _KINDS))
+    kinds = censoring if censoring_called(censoring) else "none"
     if truth is not None and not (isinstance(truth, Mapping) and all(map(callable, truth.values()))):
         raise InputError("truth takes a function for each estimand, as in truth={'hazard-ratio': lambda ratio: ratio}")
-    settings = {"kinds": censoring, "null": null, "precedence": precedence, "continuous": continuous}
+    settings = {"kinds": kinds, "null": null, "precedence": precedence, "continuous": continuous}
     if truth:  # The settings are hashed into a cell's key, so an unused one stays out.
         settings["truth"] = {estimand_called(word).name: function for word, function in truth.items()}
 
@@ -113,7 +133,7 @@ class Generated(Design):
 
     @property
     def kinds(self) -> Censoring:
-        return _KINDS[self.plugin.settings["kinds"]]
+        return censoring_called(self.plugin.settings["kinds"])
 
     @property
     def continuous(self) -> bool:

@@ -81,6 +81,8 @@ class Document:
     value: Any
     frames: dict[str, GivenFrame] = field(default_factory=dict)
     """By the name that stands for each in the text."""
+    written: bool = True
+    """The user wrote the text. If it was made from a dict, its lines would mean nothing to them."""
 
     @classmethod
     def of(cls, path: Path, values: Mapping[str, Any]) -> "Document":
@@ -96,14 +98,14 @@ class Document:
             return np.asarray(value).tolist() if isinstance(value, np.ndarray | np.generic | range) else str(value)
 
         text = json.dumps(dict(values), indent=1, ensure_ascii=False, default=as_json)
-        return replace(cls.parse(path, text), frames=frames)
+        return replace(cls.parse(path, text, written=False), frames=frames)
 
     @property
     def files(self) -> Files:
         return Files(self.path.parent, self.frames)
 
     @classmethod
-    def parse(cls, path: Path, text: str) -> "Document":
+    def parse(cls, path: Path, text: str, written: bool = True) -> "Document":
         yaml = YAML(typ="safe", pure=True)
         yaml.max_depth = MAX_DEPTH
         try:
@@ -115,16 +117,20 @@ class Document:
         except YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             cause = ", ".join(filter(None, [getattr(error, name, "") for name in ("context", "problem", "reason")]))
-            raise InputError(f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML: {cause}") from None
+            where = f"{path}, line {mark.line + 1}" if mark and written else path
+            raise InputError(f"{where}: not valid YAML: {cause}") from None
         if not isinstance(root, MappingNode):
             raise InputError(f"{path}, line 1: expected keys with values, such as `name: my-study`")
-        return cls(path, text, root, _Converter(path, octals=yaml.version == (1, 1)).convert(root))
+        value = _Converter(path, octals=yaml.version == (1, 1), written=written).convert(root)
+        return cls(path, text, root, value, written=written)
 
     def where(self, place: Place, culprit: Any = None) -> str:
-        return f"{self.path}, line {self._line(place, culprit)}"
+        found, line = self._find(place, culprit)
+        return f"{self.path}, line {line}" if self.written else at_key(self.path, found)
 
     def error(self, place: Place, cause: str, culprit: Any = None) -> InputError:
-        keys = ".".join(part for part in place if isinstance(part, str) and part not in ("scenarios", "methods"))
+        named = ("scenarios", "methods") if self.written else self._find(place, culprit)[0]
+        keys = ".".join(part for part in place if isinstance(part, str) and part not in named)
         where = self.where(place, culprit)
         return InputError(f"{where}: {keys}: {cause}" if keys else f"{where}: {cause}")
 
@@ -157,25 +163,36 @@ class Document:
             cause = f"{cause.removeprefix('Input ').partition(', unable')[0]}, not {in_words(error['input']):.60}"
         raise self.error((*place, *inner), cause.replace("a valid tuple", "a list"), error["input"])
 
-    def _line(self, place: Place, culprit: Any) -> int:
-        """The line of the deepest part of `place` that the file has. In a grid's axis, the line of the culprit."""
+    def _find(self, place: Place, culprit: Any) -> tuple[Place, int]:
+        """As much of `place` as the document has, and its line. In a grid's axis, it leads to the culprit."""
         node, line = self.root, self.root.start_mark.line
+        found: list[str | int] = []
         for part in place:
             if isinstance(part, str) and not isinstance(node, MappingNode | ScalarNode):
-                node = self._option_holding(node, culprit)
+                if (number := self._option_holding(node, culprit)) is not None:
+                    node = node.value[number]
+                    found.append(number)
                 line = node.start_mark.line
             if isinstance(node, MappingNode):
                 for key, child in node.value:
                     if key.value == part:
                         node, line = child, key.start_mark.line
+                        found.append(part)
             elif isinstance(part, int) and not isinstance(node, ScalarNode) and part < len(node.value):
                 node = node.value[part]
                 line = node.start_mark.line
-        return int(line) + 1
+                found.append(part)
+        return tuple(found), int(line) + 1
 
-    def _option_holding(self, axis: Node, culprit: Any) -> Node:
-        options = (node for node in axis.value if _holds(_Converter(self.path).convert(node), culprit))
-        return next(options, axis)
+    def _option_holding(self, axis: Node, culprit: Any) -> int | None:
+        options = map(_Converter(self.path).convert, axis.value)
+        return next((number for number, option in enumerate(options) if _holds(option, culprit)), None)
+
+
+def at_key(path: Path, place: Place) -> str:
+    """A place in a dict, as in `study, scenarios[0].y.shift`."""
+    keys = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
+    return f"{path.name}, {keys[1:]}" if place else path.name
 
 
 def _holds(value: Any, culprit: Any) -> bool:
@@ -196,12 +213,13 @@ def _written_part(value: Any, location: Place) -> Place:
 class _Converter:
     """Nodes to values. It counts what it makes, since aliases can multiply a small file's size."""
 
-    def __init__(self, path: Path, octals: bool = False) -> None:
-        self.path, self.octals, self.count = path, octals, 0
+    def __init__(self, path: Path, octals: bool = False, written: bool = True) -> None:
+        self.path, self.octals, self.written, self.count = path, octals, written, 0
         self._made: dict[tuple[Node, int, bool, frozenset[str]], tuple[Any, int]] = {}
 
     def refuse(self, node: Node, cause: str) -> InputError:
-        return InputError(f"{self.path}, line {node.start_mark.line + 1}: {cause}")
+        where = f"{self.path}, line {node.start_mark.line + 1}" if self.written else self.path
+        return InputError(f"{where}: {cause}")
 
     def convert(self, node: Node, depth: int = 0, as_text: bool = False, texts: frozenset[str] = _TEXT_KEYS) -> Any:
         before, use = self.count, (node, depth, as_text, texts)

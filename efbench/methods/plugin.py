@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from numbers import Real
-from typing import Any, ClassVar, TypeVar, cast, overload
+from typing import Any, ClassVar, cast, overload
 
 import numpy as np
 from pydantic import create_model
@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
-from efbench.data.sample import Censoring, Sample
+from efbench.data.sample import Censoring, CensoringWord, Sample, censoring_called
 from efbench.errors import InputError, unknown
 from efbench.estimands.contract import estimand_called
 from efbench.estimands.contrasts import MeanDifference, MedianDifference
@@ -21,12 +21,9 @@ from efbench.estimands.precedence import PRECEDENCE
 from efbench.methods.built_in import RESERVED
 from efbench.methods.contract import Alternative, Method, Request, Results
 from efbench.methods.right_censored import RightCensoredTest
-from efbench.plugins import Plugin, register
+from efbench.plugins import Function, Plugin, register
 from efbench.plugins.guard import announce, calls_plugin
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-_TAKES = {"complete": Censoring.NONE, "right": Censoring.RIGHT, "left": Censoring.LEFT, "any": Censoring.ANY}
 _SURVIVE_TURNING = (PRECEDENCE, MeanDifference(), MedianDifference(), HazardRatio())
 """Any other estimand rests on a time or an origin, which the turned axis does not keep."""
 _SUPPLIED = ("alternative", "rng")
@@ -35,14 +32,30 @@ _KEYS = ("pvalue", "statistic", "estimate", "interval")
 
 @overload
 def method(
-    function: Function, /, *, name: str | None = ..., takes: str = ..., estimand: str | None = ...
+    function: Function,
+    /,
+    *,
+    name: str | None = ...,
+    censoring: CensoringWord = ...,
+    estimand: str | None = ...,
+    takes: CensoringWord | None = ...,
 ) -> Function: ...
 @overload
 def method(
-    *, name: str | None = ..., takes: str = ..., estimand: str | None = ...
+    *,
+    name: str | None = ...,
+    censoring: CensoringWord = ...,
+    estimand: str | None = ...,
+    takes: CensoringWord | None = ...,
 ) -> Callable[[Function], Function]: ...
 def method(
-    function: Any = None, /, *, name: str | None = None, takes: str = "complete", estimand: str | None = None
+    function: Any = None,
+    /,
+    *,
+    name: str | None = None,
+    censoring: CensoringWord = "none",
+    estimand: str | None = None,
+    takes: CensoringWord | None = None,
 ) -> Any:
     """Make `function(x, y, ...)` a test that studies and `compare` know by name.
 
@@ -50,8 +63,11 @@ def method(
     and `rng` are supplied, and the others become options; a study sets `margin` and `horizon` from its hypothesis. It
     returns a p-value, a result that has one, or a dict with any of pvalue, statistic, estimate and interval.
     """
-    if takes not in _TAKES:
-        raise InputError(unknown("kind of censoring", takes, _TAKES))
+    if takes is not None and censoring != "none":
+        raise InputError("takes is another name for censoring; give one of them")
+    word = takes or censoring
+    # The settings are hashed into the method's key, which either word for no censoring must leave the same.
+    takes = word if censoring_called(word) else "complete"
 
     def mark(function: Any) -> Any:
         if not callable(function):
@@ -156,7 +172,7 @@ class TurningPlugin(RightCensoredTest, PluginMethod):
 
 def plugin_class(plugin: Plugin, revision: str | None = None) -> type[Method]:
     summary, options = inspect.getdoc(plugin.function) or "A plug-in.", _options(plugin.function)
-    takes = _TAKES[plugin.settings["takes"]]
+    takes = censoring_called(plugin.settings["takes"])
     estimand = estimand_called(plugin.settings["estimand"]) if plugin.settings["estimand"] else None
     turns = takes == Censoring.RIGHT and (estimand in _SURVIVE_TURNING if estimand else "margin" not in options)
     base: type[PluginMethod] = TurningPlugin if turns else PluginMethod

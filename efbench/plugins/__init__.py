@@ -16,7 +16,7 @@ from importlib.util import decode_source
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import cloudpickle
 
@@ -25,9 +25,11 @@ from efbench.faults import cause
 from efbench.plugins import modules
 from efbench.plugins.guard import BLAMED, guarded
 from efbench.plugins.modules import Imports
-from efbench.words import notify
+from efbench.words import joined, notify
 
 ENTRY_POINT_GROUP = "efbench.plugins"
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,21 @@ def plugins_of(kind: str) -> dict[str, Plugin]:
     """The registered plug-ins of one kind by name, those of installed packages included."""
     _load_entry_points()
     return {name: plugin for (its_kind, name), plugin in _registered.items() if its_kind == kind}
+
+
+def plugin_name(kind: str, given: str | Callable[..., Any]) -> str:
+    """A name as it is, or the name under which a decorated function is registered."""
+    if not callable(given):
+        return given
+    names = [name for name, plugin in plugins_of(kind).items() if plugin.function is given]
+    own = getattr(given, "__name__", type(given).__name__)
+    if not names:
+        raise InputError(
+            f"the function {own} is not a {kind}: it lacks @efbench.{kind}, or a later function has taken its name"
+        )
+    if len(names) > 1:
+        raise InputError(f"the function {own} has the names {joined(names)}; give one of those in its place")
+    return names[0]
 
 
 def load_plugins(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> list[Plugin]:

@@ -32,6 +32,7 @@ from efbench.study.spec import grid
 from efbench.study.spec.bundled import find_study, own_plugins
 from efbench.study.spec.events import events_caution
 from efbench.study.spec.fields import MAX_CELLS, MAX_REPS, Precision, StudySpec
+from efbench.study.spec.from_dict import document_of
 from efbench.study.spec.hypothesis import check_tests, estimand_among, read_hypothesis, with_horizon_of
 from efbench.study.spec.keys import cell_key, method_key
 from efbench.study.spec.layout import with_layout
@@ -85,7 +86,7 @@ def load_study(study: StudySource, reps: int | None = None, plugins: Paths = (),
 
 def _document(study: StudySource) -> Document:
     if isinstance(study, Mapping):
-        return Document.of(Path("study"), study)
+        return document_of(study)
     path = find_study(study)
     load_plugins(own_plugins(path))
     return Document.parse(path, read_text(path))

@@ -6,13 +6,15 @@ from efbench.errors import InputError
 from efbench.generate.design import Design
 from efbench.io.document import Document
 from efbench.study.plan import Cell, Plan
+from efbench.study.spec.from_dict import DICT_PATH
 from efbench.study.spec.keys import ENTERED, cell_key
 from efbench.study.spec.nulls import Boundary
 from efbench.study.spec.scenarios import Scenario
 
 
 def stored_study(plan: Plan) -> Document:
-    return Document.parse(Path(plan.source), plan.text)
+    path = Path(plan.source)
+    return Document.parse(path, plan.text, written=path.name != DICT_PATH.name)
 
 
 class StoredDesigns:
