@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test validate lint bench lock
+.PHONY: demo test validate lint bench reference lock
 
 demo: $(READY)
 	$(BIN)/efbench run studies/quickstart.yaml
@@ -22,6 +22,9 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/pip install -q -c requirements.lock -e '.[bench]'
 	$(BIN)/python -m benchmarks $(ONLY)
+
+reference: $(READY)
+	$(BIN)/python -m docs.reference
 
 # Needs uv.
 lock:

@@ -32,11 +32,46 @@ def run_study(
     progress: bool = True,
     retry_failed: bool = False,
 ) -> StudyResults:
-    """Run a study, given by path, by bundled name or as a dict, computing only what the folder `out` lacks.
+    """Run a simulation study. It computes only what its results folder lacks.
 
-    `out` defaults to results/NAME, and `jobs` to the cores that this process may use. `scheduler` is the address of a
-    Dask scheduler. summary.csv is always written, and the HTML report unless `report` is false. `retry_failed` runs
-    the replicates that are stored as failed again.
+    Parameters
+    ----------
+    study : str, path or dict
+        A study file, the name of a bundled study, or a dict with a study file's keys.
+    out : str or path, optional
+        The results folder. By default, `results/NAME`.
+    jobs : int, optional
+        The number of worker processes. By default, one for each core that this process may use.
+    reps : int, optional
+        The replicates per cell, in place of the study's own.
+    plugins : path or list of paths
+        Python files that define tests or generators of your own.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers then do the work.
+    report : bool
+        Write the HTML report, with its tables and figures. `summary.csv` is always written.
+    progress : bool
+        Show the run's progress.
+    retry_failed : bool
+        Run again the replicates that are stored as failed.
+
+    Returns
+    -------
+    StudyResults
+
+    Raises
+    ------
+    InputError
+        If the study has a mistake. The message gives its line in a file, or its key in a dict.
+
+    Examples
+    --------
+    >>> import efbench
+    >>> scenario = {"n": 20, "x": {"family": "normal"}, "y": {"shift": 1}}
+    >>> study = {"name": "shift", "reps": 1000, "scenarios": [scenario], "methods": ["welch", "wilcoxon"]}
+    >>> results = efbench.run_study(study, jobs=1, report=False)
+    >>> results.summary[["method", "is_null", "rejection_rate"]]
+    ?
     """
     resources = Resources(jobs, scheduler, progress)
     loaded = load_study(study, reps, plugins)
@@ -116,9 +151,30 @@ def _folder(out: str | Path | None, plan: Plan) -> Path:
 
 
 def load_results(*folders: str | Path, alpha: float | None = None, layout: LayoutSource | None = None) -> StudyResults:
-    """The results stored in one folder, or merged from several, at the study's level or at `alpha`.
+    """Open the results that a study has stored.
 
-    `layout` takes the place of the study's `report`: it is a dict of the same keys, or a file that holds them.
+    Parameters
+    ----------
+    *folders : str or path
+        A results folder, or several folders of one study, which are merged.
+    alpha : float, optional
+        The level at which tests reject, in place of the study's own.
+    layout : dict, str or path, optional
+        In place of the study's `report`: a dict with the same keys, or a file that holds them.
+
+    Returns
+    -------
+    StudyResults
+
+    Examples
+    --------
+    >>> import efbench
+    >>> scenario = {"n": 20, "x": {"family": "normal"}, "y": {"shift": 1}}
+    >>> study = {"name": "shift", "reps": 1000, "scenarios": [scenario], "methods": ["welch", "wilcoxon"]}
+    >>> results = efbench.run_study(study, jobs=1, report=False)
+    >>> strict = efbench.load_results("results/shift", alpha=0.01)
+    >>> print((strict.summary.rejection_rate < results.summary.rejection_rate).all())
+    True
     """
     if not folders:
         raise InputError("name a results folder")

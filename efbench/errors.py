@@ -5,7 +5,15 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Input that efbench refuses. The message names the place and the cause."""
+    """Input that efbench refuses. It is a `ValueError` whose message names the place and the cause.
+
+    Examples
+    --------
+    >>> import efbench
+    >>> efbench.compare([1, 2], [], "welch")
+    Traceback (most recent call last):
+    efbench.errors.InputError: y is empty
+    """
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:

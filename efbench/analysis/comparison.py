@@ -27,39 +27,76 @@ _SMALLEST_LEVEL = 0.005
 
 @dataclass(frozen=True)
 class Comparison:
-    """The result of one test. A quantity that the method does not have is None."""
+    """The result of `compare`. A quantity that the method does not have is None.
+
+    Attributes
+    ----------
+    method, alternative : str
+        As given to `compare`.
+    statistic : float or None
+        Positive when Y tends to be larger, or larger than the margin says.
+    pvalue : float
+        The p-value for `null`.
+    estimand : str or None
+        What `estimate` estimates, in words.
+    estimate : float or None
+        The estimate.
+    interval : (float, float) or None
+        Its two-sided interval.
+    level : float
+        The coverage that the interval aims at.
+    floor : float or None
+        Values at or below it were taken as tied.
+    horizon : float or None
+        Values above it were taken as tied.
+    rule : str
+        Where the p-value came from: `asymptotic`, `exact`, `posterior`, `permutation` or `ranks`.
+    status : str
+        `ok`; `uninformative` when the data cannot tell the arms apart; or `unresolved` when a chain did not mix.
+    n_x, n_y : int
+        The sizes of the arms.
+    margin : float or None
+        The estimand's value under the null; None for no difference.
+    null : str or None
+        The null hypothesis that was tested, in words; None for a plug-in that names no estimand.
+    strata : int or None
+        The number of strata within which the arms were compared.
+    turned : bool
+        The data were left-censored, and the method turned the axis round to take them.
+    winner : str or None
+        Which test was the strongest, for a method that takes the strongest of several.
+    effects : tuple
+        From a method that estimates several effects. Each has `estimand`, `estimate`, `lower` and `upper`. The first
+        fits best, and is `estimate`.
+
+    Examples
+    --------
+    >>> import efbench
+    >>> result = efbench.compare([1, 2, 4, 6], [3, 5, 7, 8, 9], "welch")
+    >>> result.estimand, round(result.estimate, 2)
+    ('mean difference', 3.15)
+    """
 
     method: str
     alternative: Alternative
     statistic: float | None
-    """Positive when Y tends to be larger, or larger than the margin says."""
     pvalue: float
     estimand: str | None
     estimate: float | None
     interval: tuple[float, float] | None
     level: float
     floor: float | None
-    """Values at or below it were taken as tied."""
     horizon: float | None
-    """Values above it were taken as tied."""
     rule: str
-    """Where the p-value came from: asymptotic, exact, posterior, permutation or ranks."""
     status: str
-    """ok; uninformative when the data cannot tell the arms apart; or unresolved when a chain did not mix."""
     n_x: int
     n_y: int
     margin: float | None = None
-    """The estimand's value under the null; None for no difference."""
     null: str | None = None
-    """The null hypothesis that was tested, in words; None for a plug-in that names no estimand."""
     strata: int | None = None
-    """The number of strata within which the arms were compared."""
     turned: bool = False
-    """The data were left-censored, and the method turned the axis round to take them."""
     winner: str | None = None
-    """Which test was the strongest, for a method that takes the strongest of several."""
     effects: tuple[Effect, ...] = ()
-    """From a method that estimates several effects, each with its interval. The first fits best, and is `estimate`."""
 
     @property
     def aim(self) -> Estimand | None:
@@ -107,10 +144,40 @@ def compare(
 ) -> Comparison:
     """Test whether one arm tends to be larger than the other.
 
-    `x` and `y` are array-likes, `scipy.stats.CensoredData` or `efbench.Sample`. The alternative `less` means that X
-    tends to be smaller. `margin` is the value of the method's estimand under the null, such as a hazard ratio of 1.3;
-    by default the null is no difference. `strata` holds a label for each subject of X and then of Y, or is a pair with
-    the labels of each arm. Further keywords are the method's options.
+    Parameters
+    ----------
+    x, y : array_like, Sample or scipy.stats.CensoredData
+        The two arms.
+    method : str or function
+        A test's name, or a function that has `efbench.method` on it. `efbench list` gives the names.
+    alternative : {"two-sided", "less", "greater"}
+        `less` means that X tends to be smaller.
+    margin : float, optional
+        The value of the method's estimand under the null, such as a hazard ratio of 1.3. By default, no difference.
+    strata : array_like, optional
+        A label for each subject of X and then of Y, or a pair with the labels of each arm.
+    rng : int or numpy.random.Generator, optional
+        The seed. Without one, anything that is sampled differs from call to call.
+    **options
+        The method's own options, such as `horizon` or `level`.
+
+    Returns
+    -------
+    Comparison
+        The p-value, with the method's estimate and interval if it has them.
+
+    Raises
+    ------
+    InputError
+        If the method cannot take these data or these options.
+
+    Examples
+    --------
+    >>> import efbench
+    >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+    >>> result = efbench.compare(arms.x, arms.y, "km-precedence", horizon=365)
+    >>> round(result.estimate, 2), round(result.pvalue, 3)
+    (0.62, 0.042)
     """
     check_alternative(alternative)
     method = plugin_name("method", method)

@@ -21,17 +21,41 @@ _FEWEST_RESAMPLES = 100
 
 @dataclass(frozen=True)
 class Description:
-    """One arm. A median or an end is inf where follow-up does not reach it, and -inf where it is below detection."""
+    """The result of `describe`.
+
+    A median or an end is inf where follow-up does not reach it, and -inf where it is below detection.
+
+    Attributes
+    ----------
+    median : float
+        The median.
+    median_interval : (float, float) or None
+        Its interval.
+    level : float
+        The coverage of both intervals.
+    known : (float, float)
+        The range in which the data place a median. An infinite one lies beyond its end.
+    restricted_mean : float or None
+        The mean up to `restricted_to`.
+    restricted_mean_interval : (float, float) or None
+        Its interval.
+    restricted_to : float or None
+        Values beyond this count as equal to it: later times, or for left-censored data lower values.
+
+    Examples
+    --------
+    >>> import efbench
+    >>> efbench.describe([1, 2, 3, 10], restricted_to=4).restricted_mean
+    2.5
+    """
 
     median: float
     median_interval: tuple[float, float] | None
     level: float
     known: tuple[float, float]
-    """The range in which the data place a median: an infinite one lies beyond its end."""
     restricted_mean: float | None = None
     restricted_mean_interval: tuple[float, float] | None = None
     restricted_to: float | None = None
-    """Values beyond this count as equal to it: later times, or for left-censored data lower values."""
 
 
 class _KaplanMeier(NamedTuple):
@@ -51,10 +75,32 @@ class _KaplanMeier(NamedTuple):
 
 
 def describe(sample: Any, *, restricted_to: float | None = None, level: float = 0.95) -> Description:
-    """An arm's median with its interval, and with `restricted_to` its restricted mean.
+    """One arm's median and restricted mean, each with its interval.
 
-    They come from the Kaplan-Meier curve, as in R's `survfit`, and for left-censored data from that of the axis turned
-    round. For other censoring the median is the NPMLE's, and its interval a bootstrap one.
+    Parameters
+    ----------
+    sample : array_like, Sample or scipy.stats.CensoredData
+        The arm.
+    restricted_to : float, optional
+        The time up to which the mean is taken. Without it there is no mean.
+    level : float
+        The coverage of the intervals.
+
+    Returns
+    -------
+    Description
+
+    Notes
+    -----
+    Both come from the Kaplan–Meier curve, as in R's `survfit`. For left-censored data the axis is turned round first.
+    For other censoring the median is the NPMLE's, and its interval is a bootstrap one.
+
+    Examples
+    --------
+    >>> import efbench
+    >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+    >>> efbench.describe(arms.x).median
+    265.0
     """
     if not 0 < level < 1:
         raise InputError(f"the level must lie between 0 and 1, not {level}")

@@ -48,13 +48,45 @@ def fit(
     thin: int = 1,
     rng: int | np.random.Generator | None = None,
 ) -> Posterior:
-    """Sample the posterior of `ef-dp`, `ef-dpm`, `sp-dpm` or `so-dpm`; the last two take it that X precedes Y.
+    """Sample the posterior of a Bayesian model of two arms.
 
-    `x` and `y` are array-likes, `scipy.stats.CensoredData` or `efbench.Sample`. `transform` defaults to `log` when
-    every value is positive, else `none`, or to `auto` where those would leave a long tail or an outlier.
-    `prior` is on the transformed scale. `covariates` holds a table for each
-    arm, with a row per observation. Without `draws`, the chains run until their diagnostics are adequate, and a warning
-    says so if they never are.
+    Parameters
+    ----------
+    x, y : array_like, Sample or scipy.stats.CensoredData
+        The two arms.
+    model : str
+        `ef-dp`, `ef-dpm`, `sp-dpm` or `so-dpm`. The last two assume that X precedes Y.
+    transform : {"log", "none", "auto"}, optional
+        The scale on which the model is fitted. By default `log` when every value is positive, and else `none`; or
+        `auto`, where those would leave a long tail or an outlier.
+    prior : dict, optional
+        Settings of the prior, on the transformed scale.
+    covariates : pair of tables, optional
+        A table for each arm, with a row per observation. Only `sp-dpm` and `so-dpm` take them.
+    chains : int
+        The number of chains.
+    draws : int, optional
+        The draws to keep from each chain. By default the chains run until their diagnostics are adequate, and a
+        warning says so if they never are.
+    warmup : int, optional
+        The sweeps to discard first. By default, 300 times the spacing of the draws.
+    thin : int
+        The sweeps from one kept draw to the next.
+    rng : int or numpy.random.Generator, optional
+        The seed. Without one, anything that is sampled differs from call to call.
+
+    Returns
+    -------
+    Posterior
+        For all models but `ef-dp` it is a `MixturePosterior`.
+
+    Examples
+    --------
+    >>> import efbench
+    >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+    >>> post = efbench.fit(arms.x, arms.y, "ef-dp", draws=1000, rng=1)
+    >>> print(f"{post.precedence(horizon=365).mean():.1f}")
+    0.6
     """
     model_class = MODELS[model]
     if transform not in (None, *get_args(Transform)):

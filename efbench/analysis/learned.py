@@ -16,32 +16,73 @@ _GRID_POINTS = 400
 
 @dataclass(frozen=True, eq=False)
 class LearnedScores:
-    """For a shift, or for a ratio, where all is on the log scale. Subjects stand in the order of their values.
+    """The scores for a shift, or for a ratio, where all is on the log scale.
 
-    Each dict holds the fit to the `body` and that to the `edges`; all but `density` also hold `wilcoxon`.
+    Subjects stand in the order of their values. Each dict holds the fit to the `body` and that to the `edges`. All
+    but `density` also hold `wilcoxon`.
+
+    Attributes
+    ----------
+    values : ndarray
+        A censored subject's is its midpoint or its limit. In strata, each is taken from its stratum's centre.
+    exact, in_y : ndarray of bool
+        Whether each subject's value is exact, and whether the subject is in Y.
+    grid : ndarray
+        The points at which `density` is taken.
+    density : dict of ndarray
+        The pooled density on the grid.
+    scores : dict of ndarray
+        With the mean 0 and the standard deviation 1, and high where a subject in Y is evidence that Y is larger.
+    evidence : dict of ndarray
+        Each subject's part of the score's normal deviate.
+    stratified : bool
+        There was more than one stratum.
+
+    Examples
+    --------
+    >>> import efbench
+    >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+    >>> learned = efbench.learn_scores(arms.x, arms.y, rng=1)
+    >>> list(learned["ratio"].scores)
+    ['body', 'edges', 'wilcoxon']
     """
 
     values: Floats
-    """A censored subject's is its midpoint or its limit. In strata, each is taken from its stratum's centre."""
     exact: Bools
     in_y: Bools
     grid: Floats
     density: dict[str, Floats]
-    """The pooled density on the grid."""
     scores: dict[str, Floats]
-    """With the mean 0 and the standard deviation 1, and high where a subject in Y is evidence that Y is larger."""
     evidence: dict[str, Floats]
-    """Each subject's part of the score's normal deviate."""
     stratified: bool
 
 
 def learn_scores(
     x: Any, y: Any, *, strata: Any = None, rng: int | np.random.Generator | None = None
 ) -> dict[str, LearnedScores]:
-    """The scores of `adaptive-dpm` for a `shift` and, if all values are positive, for a `ratio`.
+    """The scores that `adaptive-dpm` learns from one data set. `efbench.plot.scores` draws them.
 
-    The arguments are those of `compare`, and with the same `rng` these are the scores that its test used.
-    `efbench.plot.scores` draws them.
+    Parameters
+    ----------
+    x, y : array_like, Sample or scipy.stats.CensoredData
+        The two arms.
+    strata : array_like, optional
+        A label for each subject of X and then of Y, or a pair with the labels of each arm.
+    rng : int or numpy.random.Generator, optional
+        With the seed that `compare` was given, these are the scores that its test used.
+
+    Returns
+    -------
+    dict of LearnedScores
+        For a `shift` and, if all values are positive, for a `ratio`.
+
+    Examples
+    --------
+    >>> import efbench
+    >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+    >>> learned = efbench.learn_scores(arms.x, arms.y, rng=1)
+    >>> list(learned)
+    ['shift', 'ratio']
     """
     arms, seeds = checked_arms(x, y, strata)[None], seed_from(rng)
     subjects = Subjects.of(arms)

@@ -44,10 +44,43 @@ def screen(
     rng: int | np.random.Generator | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Test each feature's pair of arms, and rank the features by p-value.
+    """Test many features, and control the false discovery rate.
 
-    `qvalue` is Benjamini and Hochberg's adjusted p-value, and a `discovery` has one of at most `fdr`. A p-value is by
-    default no smaller than the ranks or a permutation null support. Further keywords are the method's options.
+    Parameters
+    ----------
+    features : mapping
+        Each feature's pair of arms, by name; or the result of `read_features`.
+    method : str or function
+        A test's name, or a function that has `efbench.method` on it. `efbench list` gives the names.
+    alternative : {"two-sided", "less", "greater"}
+        `less` means that X tends to be smaller.
+    fdr : float
+        The false discovery rate.
+    jobs : int, optional
+        The number of worker processes. By default, one for each core that this process may use.
+    rng : int or numpy.random.Generator, optional
+        The seed. Without one, anything that is sampled differs from call to call.
+    **options
+        The method's own options.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each feature, from the smallest `pvalue` up. `qvalue` is Benjamini and Hochberg's adjusted p-value.
+        A `discovery` has one of at most `fdr`.
+
+    Notes
+    -----
+    By default a p-value is no smaller than the ranks or a permutation null support. With `calibration="none"` it is
+    the method's own.
+
+    Examples
+    --------
+    >>> import efbench
+    >>> features = {"same": (range(20), range(20)), "raised": (range(20), range(15, 35))}
+    >>> table = efbench.screen(features, "logrank", jobs=1, rng=1)
+    >>> table.query("discovery").feature.tolist()
+    ['raised']
     """
     check_alternative(alternative)
     if not 0 < fdr < 1:

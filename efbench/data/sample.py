@@ -41,10 +41,32 @@ def censoring_called(word: str) -> Censoring:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Arrays of shape (n,) for one data set, or (replicates, n) for a batch of them.
+    """One arm's observations, each known to lie in an interval (lower, upper].
 
-    An exact value has equal ends, a right-censored one has `upper = inf`, and a left-censored one `lower = -inf`.
-    Complete data may pass one array as both ends. The constructor trusts its arguments; `as_sample` checks a user's.
+    An exact value has equal ends. A right-censored one has `upper = inf`, and a left-censored one `lower = -inf`.
+    The ends are NumPy arrays, with a row for each data set if there are several. They are checked when the sample
+    is used, not when it is made.
+
+    Attributes
+    ----------
+    lower, upper : ndarray
+        The ends of each observation's interval.
+    exact : ndarray of bool
+        Whether each observation's ends are equal. For right-censored data this is the event flag.
+    n : int
+        The number of observations.
+
+    Methods
+    -------
+    right_censored
+
+    Examples
+    --------
+    >>> import efbench
+    >>> import numpy as np
+    >>> sample = efbench.Sample(np.array([3, 6, 12]), np.array([3, 9, np.inf]))  # at 3, from 6 to 9, and past 12
+    >>> sample.exact.tolist()
+    [True, False, False]
     """
 
     lower: Floats
@@ -52,6 +74,26 @@ class Sample:
 
     @classmethod
     def right_censored(cls, time: Floats, event: Bools) -> "Sample":
+        """Make a sample from times and event flags.
+
+        Parameters
+        ----------
+        time : ndarray
+            The time of each subject's event, or of the end of follow-up.
+        event : ndarray of bool
+            True where the event was seen.
+
+        Returns
+        -------
+        Sample
+
+        Examples
+        --------
+        >>> import efbench
+        >>> import numpy as np
+        >>> efbench.Sample.right_censored(np.array([3.0, 12.0]), np.array([True, False])).upper.tolist()
+        [3.0, inf]
+        """
         return cls(time, np.where(event, time, np.inf))
 
     @property

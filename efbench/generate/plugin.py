@@ -60,12 +60,41 @@ def generator(
     truth: Mapping[str, Callable[..., float]] | None = None,
     continuous: bool = False,
 ) -> Any:
-    """Make `function(rng, n_x, n_y, ...)`, which returns both arms, a generator that studies know by name.
+    """Make a function a source of data that studies can use.
 
-    `censoring` is what its data may hold: "none", "right", "left" or "any". `null` gives the parameter values under
-    which the arms have one distribution; size-adjusted power needs it. `truth` has a function of the parameters for
-    each estimand, by name, and `precedence` is short for the one of that name; bias, coverage and margins need them.
-    Data that are `continuous` let replicates share a permutation null.
+    Parameters
+    ----------
+    function : function
+        `function(rng, n_x, n_y, ...)` returns both arms, each an array or a `Sample`. It must draw only on `rng`. A
+        scenario sets its other parameters.
+    name : str, optional
+        By default the function's name, with hyphens for underscores.
+    censoring : {"none", "right", "left", "any"}
+        What its data may hold. `none` is also spelt `complete`.
+    null : dict, optional
+        The parameter values under which the arms have one distribution. Size-adjusted power needs it.
+    precedence : function, optional
+        Short for `truth={"precedence": ...}`.
+    truth : dict of functions, optional
+        By estimand, a function from the parameters to its true value. Bias, coverage and margins need it.
+    continuous : bool
+        The data have no ties, so that a cell's replicates can share one permutation null.
+
+    Returns
+    -------
+    function
+        The same function, which can stand for its name. Without `function`, a decorator.
+
+    Examples
+    --------
+    >>> import efbench
+    >>> @efbench.generator(null={"shift": 0})
+    ... def laplace(rng, n_x, n_y, shift=0.0):
+    ...     return rng.laplace(size=n_x), rng.laplace(shift, size=n_y)
+    >>> scenario = {"n": 20, "generator": {"name": laplace, "shift": 1}}
+    >>> study = {"name": "laplace", "reps": 100, "scenarios": [scenario], "methods": ["wilcoxon"]}
+    >>> efbench.run_study(study, jobs=1, report=False).summary.is_null.tolist()
+    [True, False]
     """
     kinds = censoring if censoring_called(censoring) else "none"
     if truth is not None and not (isinstance(truth, Mapping) and all(map(callable, truth.values()))):

@@ -31,13 +31,39 @@ from efbench.spelling import option
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LabelledArms(TwoArms):
+    """The result of `read_arms`.
+
+    Attributes
+    ----------
+    x, y : Sample
+        The two arms.
+    labels : (str, str)
+        Their labels.
+    strata : ndarray or None
+        The stratum of each subject of X and then of Y.
+    covariates : (ndarray, ndarray) or None
+        For X and for Y, of shape (n, covariates). A categorical column has an indicator per level but its first.
+    covariate_names : list of str
+        The names of those columns.
+    left_out : list
+        The rows that were left out. Each entry has a `reason` and its `rows`.
+    notes : list of str
+        Each way in which cells were taken other than literally.
+
+    Examples
+    --------
+    >>> import efbench
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"arm": ["a", "a", "b", "b"], "days": [3, None, 5, 8]})
+    >>> print(*efbench.read_arms(table, group="arm", value="days").left_out)
+    ?
+    """
+
     labels: tuple[str, str]
     covariates: tuple[Floats, Floats] | None
-    """For X and for Y, of shape (n, covariates). A categorical column has an indicator per level but its first."""
     covariate_names: list[str]
     left_out: list[LeftOut]
     notes: list[str]
-    """Each way in which cells were taken other than literally."""
 
 
 def read_arms(
@@ -56,15 +82,50 @@ def read_arms(
     covariates: Sequence[str] = (),
     **options: Any,
 ) -> LabelledArms:
-    """Read two arms from a DataFrame, a CSV, Excel, SAS, SPSS or Stata file, or the example `bmt` or `bcdeter`.
+    """Read two arms from a table.
 
-    Name a `value` column or the dates `start` and `end`, with an `event` column if there is one; or `lower` and
-    `upper`. `event_codes` are the codes that mean an event, where that is not 1, TRUE or yes. Without `group`, `x` and
-    `y` name a column for each arm.
+    Name the outcome in one of three ways: by `value`, by `start` and `end`, or by `lower` and `upper`.
 
-    Further keywords are the options of `efbench compare`: `where={"PARAMCD": "OS"}`, `missing`, `not_missing`,
-    `nondetect`, `nondetect_codes`, `limit`, `count`, `strata`, `independent`, `sheet`, `decimal`, `delimiter`,
-    `encoding` and `date_order`.
+    Parameters
+    ----------
+    file : str, path or pandas.DataFrame
+        A CSV, Excel, SAS, SPSS or Stata file, a DataFrame, or the example `bmt` or `bcdeter`.
+    group : str, optional
+        The column of arm labels.
+    x, y : str, optional
+        The labels of the two arms. Without `group`, they name a column of values for each arm.
+    value : str, optional
+        The column of values or times. A cell such as `12+` or `<0.05` is censored.
+    event : str, optional
+        The column that tells events from censored times.
+    event_codes : list
+        The codes that mean an event, where that is not 1, TRUE or yes.
+    lower, upper : str, optional
+        The columns of the ends of intervals.
+    start, end : str, optional
+        The columns of dates. The time is the days between them.
+    covariates : list of str
+        The columns of covariates, for `fit`.
+    **options
+        As for the command `efbench compare`: `where={"PARAMCD": "OS"}`, `missing`, `not_missing`, `nondetect`,
+        `nondetect_codes`, `limit`, `count`, `strata`, `independent`, `sheet`, `decimal`, `delimiter`, `encoding` and
+        `date_order`.
+
+    Returns
+    -------
+    LabelledArms
+
+    Raises
+    ------
+    InputError
+        If a cell cannot be read, or the table has two readings. The message names the option that settles it.
+
+    Examples
+    --------
+    >>> import efbench
+    >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+    >>> arms.labels, arms.x.n, arms.y.n
+    (('AML-high', 'ALL'), 45, 38)
     """
     reading, covariates = Reading.of(options), as_texts(covariates)
     outcome = Outcome(

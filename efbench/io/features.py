@@ -44,12 +44,30 @@ class Feature:
 
 @dataclass(frozen=True, eq=False)
 class Features(Mapping[str, Feature]):
-    """The features by name, as `efbench.screen` takes them."""
+    """The result of `read_features`: a mapping of the features by name, as `screen` takes them.
+
+    Attributes
+    ----------
+    labels : (str, str)
+        The labels of the two arms.
+    skipped : dict
+        Why a column is not a feature, by its name. Those that you left out are not listed.
+    left_out, notes : list
+        As in `LabelledArms`.
+
+    Examples
+    --------
+    >>> import efbench
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"id": [1, 2, 3, 4], "arm": ["a", "a", "b", "b"], "zinc": ["<1", "2", "5", "8"]})
+    >>> features = efbench.read_features(table, group="arm")
+    >>> features.skipped
+    {'id': 'it names the subjects'}
+    """
 
     by_name: dict[str, Feature]
     labels: tuple[str, str]
     skipped: dict[str, str]
-    """Why a column is not a feature, by its name. Those that the user left out are not listed."""
     left_out: list[LeftOut]
     notes: list[str]
 
@@ -74,11 +92,35 @@ def read_features(
     exclude: Sequence[str] = (),
     **options: Any,
 ) -> Features:
-    """Read each numeric column or row of a file or a DataFrame as a feature, for `efbench.screen`.
+    """Read each numeric column or row of a table as a feature, for `screen`.
 
-    `group` names the column or row of arm labels, which may be in a second table, `groups`. `include` and `exclude`
-    hold names, or patterns with * and ?. Further keywords are those of `read_arms`; in `nondetect` and `limit`, a *
-    stands for each feature's name.
+    Parameters
+    ----------
+    file : str, path or pandas.DataFrame
+        The table, as for `read_arms`.
+    group : str
+        The column or row of arm labels.
+    groups : str, path or pandas.DataFrame, optional
+        A second table that holds `group`, with a row per subject.
+    x, y : str, optional
+        The labels of the two arms.
+    include, exclude : list of str
+        The features to take and to leave out: names, or patterns with `*` and `?`.
+    **options
+        As for `read_arms`. In `nondetect` and `limit`, a `*` stands for each feature's name.
+
+    Returns
+    -------
+    Features
+
+    Examples
+    --------
+    >>> import efbench
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"id": [1, 2, 3, 4], "arm": ["a", "a", "b", "b"], "zinc": ["<1", "2", "5", "8"]})
+    >>> features = efbench.read_features(table, group="arm")
+    >>> list(features)
+    ['zinc']
     """
     reading = Reading.of(options)
     used = [group, *reading.subject_columns, *reading.where]

@@ -57,11 +57,37 @@ def method(
     estimand: str | None = None,
     takes: CensoringWord | None = None,
 ) -> Any:
-    """Make `function(x, y, ...)` a test that studies and `compare` know by name.
+    """Make a function a test that studies, `compare` and `screen` can use.
 
-    The arms are arrays, or `Sample`s if it `takes` "right", "left" or "any" censoring. Parameters named `alternative`
-    and `rng` are supplied, and the others become options; a study sets `margin` and `horizon` from its hypothesis. It
-    returns a p-value, a result that has one, or a dict with any of pvalue, statistic, estimate and interval.
+    Parameters
+    ----------
+    function : function
+        `function(x, y, ...)` returns a p-value, a result that has one, or a dict with any of `pvalue`, `statistic`,
+        `estimate` and `interval`. Parameters named `alternative` and `rng` are supplied, and the others become
+        options. A study sets `margin` and `horizon` from its hypothesis.
+    name : str, optional
+        By default the function's name, with hyphens for underscores.
+    censoring : {"none", "right", "left", "any"}
+        What the test can take. With `none`, also spelt `complete`, each arm is an array. Otherwise it is a `Sample`.
+    estimand : str, optional
+        What its `estimate` estimates, such as `hazard-ratio`. Studies then report its bias and coverage.
+    takes : str, optional
+        Another name for `censoring`.
+
+    Returns
+    -------
+    function
+        The same function, which can stand for its name. Without `function`, a decorator.
+
+    Examples
+    --------
+    >>> import efbench
+    >>> from scipy import stats
+    >>> @efbench.method
+    ... def smirnov(x, y):
+    ...     return stats.ks_2samp(x, y)
+    >>> round(efbench.compare([1, 2, 4, 6], [3, 5, 7, 8, 9], smirnov).pvalue, 3)
+    0.286
     """
     if takes is not None and censoring != "none":
         raise InputError("takes is another name for censoring; give one of them")

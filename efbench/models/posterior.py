@@ -34,7 +34,29 @@ class Band(NamedTuple):
 
 
 def band(draws: Floats, level: float = 0.95) -> Band:
-    """Summarise any functional's draws, of shape (chains, draws, ...), with an equal-tailed credible band."""
+    """Summarise posterior draws by their mean, their median and an equal-tailed credible band.
+
+    Parameters
+    ----------
+    draws : ndarray
+        Of shape (chains, draws, ...), as from any method of a `Posterior`.
+    level : float
+        The band's probability at each point.
+
+    Returns
+    -------
+    Band
+        A named tuple of `mean`, `median`, `lower` and `upper`. Each has the shape of one draw.
+
+    Examples
+    --------
+    >>> import efbench
+    >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+    >>> post = efbench.fit(arms.x, arms.y, draws=200, rng=1)
+    >>> of_x, of_y = post.survival([100, 365, 730])
+    >>> efbench.band(of_x).lower.shape
+    (3,)
+    """
     pooled = np.moveaxis(draws.reshape(-1, *draws.shape[2:]), 0, -1)
     # Order statistics, so that an infinite draw is never interpolated.
     ranks = np.round(np.array([0.5, (1 - level) / 2, (1 + level) / 2]) * (pooled.shape[-1] - 1)).astype(int)
@@ -44,9 +66,40 @@ def band(draws: Floats, level: float = 0.95) -> Band:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Posterior:
-    """Every functional has shape (chains, draws), then that of its grid, and is on the data's own scale.
+    """The result of `fit`: draws of both arms' distributions.
 
-    Curves and quantiles come as a pair, for X and for Y. `efbench.band` summarises any of them.
+    Each method gives an array of shape (chains, draws), followed by the shape of its grid. All are on the data's own
+    scale. `efbench.band` summarises any of them.
+
+    Attributes
+    ----------
+    model, transform : str
+        The model's name, and the scale on which it was fitted.
+    chains, draws : int
+        The number of chains, and of draws in each.
+    prior : dict
+    parameters : dict of ndarray
+    coefficients : dict of ndarray
+    diagnostics : Diagnostics
+
+    Methods
+    -------
+    precedence
+    cdf
+    survival
+    density
+    hazard
+    quantile
+    median_difference
+    roc
+
+    Examples
+    --------
+    >>> import efbench
+    >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+    >>> post = efbench.fit(arms.x, arms.y, draws=200, rng=1)
+    >>> post.model, post.transform, post.chains, post.draws
+    ('ef-dpm', 'log', 4, 200)
     """
 
     fitted: Model
@@ -86,7 +139,27 @@ class Posterior:
         return {name: self.parameters[f"beta[{name}]"] for name in self.fitted.covariates}
 
     def precedence(self, horizon: float | None = None, floor: float | None = None) -> Floats:
-        """P(X < Y) + ½ P(X = Y). Values above a `horizon` count as tied, and so do those at or below a `floor`."""
+        """Draws of P(X < Y) + ½ P(X = Y).
+
+        Parameters
+        ----------
+        horizon : float, optional
+            Values above it count as tied.
+        floor : float, optional
+            Values at or below it count as tied.
+
+        Returns
+        -------
+        ndarray
+
+        Examples
+        --------
+        >>> import efbench
+        >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+        >>> post = efbench.fit(arms.x, arms.y, draws=200, rng=1)
+        >>> post.precedence(horizon=365).shape
+        (4, 200)
+        """
         if horizon is None and floor is None:
             return self._whole_precedence.copy()
         resolution = Resolution(-np.inf if floor is None else floor, np.inf if horizon is None else horizon)
@@ -95,17 +168,101 @@ class Posterior:
         return self._precedence(resolution)
 
     def cdf(self, grid: ArrayLike) -> Pair:
+        """Draws of each arm's distribution function.
+
+        Parameters
+        ----------
+        grid : array_like
+            The values at which to take it.
+
+        Returns
+        -------
+        of_x, of_y : ndarray
+            The draws for each arm.
+
+        Examples
+        --------
+        >>> import efbench
+        >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+        >>> post = efbench.fit(arms.x, arms.y, draws=200, rng=1)
+        >>> of_x, of_y = post.cdf([100, 365, 730])
+        >>> of_x.shape
+        (4, 200, 3)
+        """
         return self._per_arm(lambda laws, points: laws.cdf(points), grid)
 
     def survival(self, grid: ArrayLike) -> Pair:
+        """Draws of each arm's survival function.
+
+        Parameters
+        ----------
+        grid : array_like
+            The values at which to take it.
+
+        Returns
+        -------
+        of_x, of_y : ndarray
+            The draws for each arm.
+
+        Examples
+        --------
+        >>> import efbench
+        >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+        >>> post = efbench.fit(arms.x, arms.y, draws=200, rng=1)
+        >>> of_x, of_y = post.survival([100, 365, 730])
+        >>> of_x.shape
+        (4, 200, 3)
+        """
         return self._per_arm(lambda laws, points: laws.survival(points), grid)
 
     def density(self, grid: ArrayLike) -> Pair:
-        """For `ef-dp`, whose draws are discrete, the histogram with a bin around each point of the grid."""
+        """Draws of each arm's density.
+
+        The draws of `ef-dp` are discrete, so it gives a histogram with a bin around each point of the grid.
+
+        Parameters
+        ----------
+        grid : array_like
+            The values at which to take it.
+
+        Returns
+        -------
+        of_x, of_y : ndarray
+            The draws for each arm.
+
+        Examples
+        --------
+        >>> import efbench
+        >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+        >>> post = efbench.fit(arms.x, arms.y, draws=200, rng=1)
+        >>> of_x, of_y = post.density([100, 365, 730])
+        >>> of_x.shape
+        (4, 200, 3)
+        """
         return self._per_arm(lambda laws, points: laws.density(points), grid)
 
     def hazard(self, grid: ArrayLike) -> Pair:
-        """NaN where a draw leaves no one at risk."""
+        """Draws of each arm's hazard. It is NaN where a draw leaves no one at risk.
+
+        Parameters
+        ----------
+        grid : array_like
+            The values at which to take it.
+
+        Returns
+        -------
+        of_x, of_y : ndarray
+            The draws for each arm.
+
+        Examples
+        --------
+        >>> import efbench
+        >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+        >>> post = efbench.fit(arms.x, arms.y, draws=200, rng=1)
+        >>> of_x, of_y = post.hazard([100, 365, 730])
+        >>> of_x.shape
+        (4, 200, 3)
+        """
 
         def ratio(laws: Laws, points: Floats) -> Floats:
             survival = laws.survival(points)
@@ -114,17 +271,71 @@ class Posterior:
         return self._per_arm(ratio, grid)
 
     def quantile(self, probability: ArrayLike) -> Pair:
-        """For `ef-dp`, inf where a draw does not reach the probability before follow-up ends."""
+        """Draws of each arm's quantiles.
+
+        For `ef-dp` a quantile is inf where a draw does not reach the probability before follow-up ends.
+
+        Parameters
+        ----------
+        probability : array_like
+            From 0 to 1.
+
+        Returns
+        -------
+        of_x, of_y : ndarray
+            The draws for each arm.
+
+        Examples
+        --------
+        >>> import efbench
+        >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+        >>> post = efbench.fit(arms.x, arms.y, draws=200, rng=1)
+        >>> of_x, of_y = post.quantile([0.25, 0.5])
+        >>> of_x.shape
+        (4, 200, 2)
+        """
         return self._per_arm(lambda laws, points: laws.quantile(points), _probabilities(probability))
 
     def median_difference(self) -> Floats:
-        """Y's median less X's; NaN where neither is reached."""
+        """Draws of Y's median less X's. It is NaN where neither is reached.
+
+        Returns
+        -------
+        ndarray
+
+        Examples
+        --------
+        >>> import efbench
+        >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+        >>> post = efbench.fit(arms.x, arms.y, draws=200, rng=1)
+        >>> post.median_difference().shape
+        (4, 200)
+        """
         median_x, median_y = self.quantile(0.5)
         with np.errstate(invalid="ignore"):
             return median_y - median_x
 
     def roc(self, grid: ArrayLike) -> Floats:
-        """P(Y > c) at the cut-offs c where P(X > c) takes the grid's values; straight across ties."""
+        """Draws of the ROC curve, which runs straight across ties.
+
+        Parameters
+        ----------
+        grid : array_like
+            False positive rates: the values of P(X > c).
+
+        Returns
+        -------
+        ndarray
+            P(Y > c) at the same cut-offs c.
+
+        Examples
+        --------
+        >>> import efbench
+        >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+        >>> post = efbench.fit(arms.x, arms.y, draws=200, rng=1)
+        >>> post.roc([0.1, 0.2]).shape
+        (4, 200, 2)
+        """
         bins = self.sampled[0].tie_edges(_FINE_BINS)
 
         def curve(x: Laws, y: Laws, rates: Floats) -> Floats:
@@ -137,7 +348,10 @@ class Posterior:
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        """R-hat and effective sample sizes of the precedence, both medians and any coefficients."""
+        """R-hat and effective sample sizes of the precedence, both medians and any coefficients.
+
+        `adequate` says whether all are good enough, and `problems` names those that are not.
+        """
         return diagnose(self._monitored())
 
     def __repr__(self) -> str:

@@ -134,7 +134,28 @@ def plugin_name(kind: str, given: str | Callable[..., Any]) -> str:
 
 
 def load_plugins(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> list[Plugin]:
-    """Run Python files and return the plug-ins that they define. Loading a file again takes up its changes."""
+    """Run Python files that define tests or generators. Loading a file again takes up its changes.
+
+    Parameters
+    ----------
+    paths : path or list of paths
+        The files. They are code, and run with your rights.
+
+    Returns
+    -------
+    list
+        The plug-ins that they define. Each has a `kind`, a `name` and a `function`.
+
+    Examples
+    --------
+    >>> import efbench
+    >>> with open("coin.py", "w") as file:
+    ...     print("import efbench", file=file)
+    ...     print("@efbench.method", file=file)
+    ...     print("def coin(x, y, rng): return rng.random()", file=file)
+    >>> [plugin.name for plugin in efbench.load_plugins("coin.py")]
+    ['coin']
+    """
     loaded: dict[tuple[str, str], Plugin] = {}
     _registered.update({key: replace(plugin) for key, plugin in _registered.items()})  # forgets what was cached
     for path in [paths] if isinstance(paths, str | PathLike) else paths:

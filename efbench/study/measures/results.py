@@ -24,11 +24,39 @@ _LISTED = 5
 
 
 class StudyResults:
-    """Tables of a study's results at the level `alpha`, derived from its stored replicates.
+    """The result of `run_study` or `load_results`: tables derived from a study's stored replicates.
 
-    Every table names a cell by `scenario`, `n_x`, `n_y` and a column for each of `plan.parameters`, and a method by
-    its label. The column `cell` is the `key` of a `plan.cells` entry; scenarios may share one.
+    Every table names a cell by `scenario`, `n_x`, `n_y` and a column for each setting that varies. That column is NaN
+    in a scenario without the setting, so group by it with `dropna=False`. The column `cell` is the cell's key, which
+    scenarios may share. A method is named by its label.
+
+    Attributes
+    ----------
+    alpha : float
+        The level at which tests reject.
+    summary : pandas.DataFrame
+    replicates : pandas.DataFrame
+    differences : pandas.DataFrame
+    looks : pandas.DataFrame
+    timings : pandas.DataFrame
+    notes : list of str
+    versions : dict
+
+    Methods
+    -------
+    head
+
+    Examples
+    --------
+    >>> import efbench
+    >>> scenario = {"n": 20, "x": {"family": "normal"}, "y": {"shift": 1}}
+    >>> study = {"name": "shift", "reps": 1000, "scenarios": [scenario], "methods": ["welch", "wilcoxon"]}
+    >>> results = efbench.run_study(study, jobs=1, report=False)
+    >>> results.replicates.groupby(["is_null", "method"]).pvalue.median().round(3)
+    ?
     """
+
+    alpha: float
 
     def __init__(self, plan: Plan, store: Store, alpha: float | None = None) -> None:
         if alpha is not None and not 0 < alpha < 1:
@@ -143,7 +171,30 @@ class StudyResults:
         return self._replicates(spans, self._labels)
 
     def head(self, cell: str, method: str, count: int = 5000) -> pd.DataFrame:
-        """The first `count` rows of `replicates` for one cell's key and one method's label, read on their own."""
+        """The first rows of `replicates` for one cell and method, read without the rest.
+
+        Parameters
+        ----------
+        cell : str
+            The cell's key.
+        method : str
+            The method's label.
+        count : int
+            The most rows to read.
+
+        Returns
+        -------
+        pandas.DataFrame
+
+        Examples
+        --------
+        >>> import efbench
+        >>> scenario = {"n": 20, "x": {"family": "normal"}, "y": {"shift": 1}}
+        >>> study = {"name": "shift", "reps": 1000, "scenarios": [scenario], "methods": ["welch", "wilcoxon"]}
+        >>> results = efbench.run_study(study, jobs=1, report=False)
+        >>> results.head(results.summary.cell[0], "welch", 3).replicate.tolist()
+        [0, 1, 2]
+        """
         if method not in self._labels:
             raise InputError(unknown("method", method, self._labels))
         number = self._numbers[cell]

@@ -68,11 +68,43 @@ def sample_size(
     scheduler: str | None = None,
     progress: bool = True,
 ) -> list[dict[str, Any]]:
-    """One record per method and cell off the null's boundary.
+    """Find by simulation the size of study at which each method reaches a power.
 
-    It solves for the patients, keeping the ratio of the arms and trying at most `max_n` in the larger; cells that
-    differ only in total size then count as one. Or it keeps a trial's patients, and solves for its `events` or its
-    `follow-up`. The search ends when the 95% interval reaches `precision` times the patients or events to either side.
+    Parameters
+    ----------
+    study : str, path or dict
+        A study file, the name of a bundled study, or a dict with a study file's keys.
+    power : float
+        The power to reach.
+    solve : {"patients", "events", "follow-up"}
+        What to find. For `patients` the arms keep their ratio, and cells that differ only in total size count as one.
+        The other two keep a trial's patients.
+    precision : float
+        The search ends when its 95% interval reaches this share of the patients or events to either side.
+    max_n : int
+        The most patients to try in the larger arm.
+    jobs : int, optional
+        The number of worker processes. By default, one for each core that this process may use.
+    plugins : path or list of paths
+        Python files that define tests or generators of your own.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers then do the work.
+    progress : bool
+        Say when searches end.
+
+    Returns
+    -------
+    list of dict
+        One for each method and effect. It has `n_x` and `n_y`, the answer's interval, and the `power` and `size` at the
+        answer with their errors. Where there is no answer, `note` says why.
+
+    Examples
+    --------
+    >>> import efbench
+    >>> scenario = {"n": 20, "x": {"family": "normal"}, "y": {"shift": 1}}
+    >>> (answer,) = efbench.sample_size({"scenarios": [scenario], "methods": ["welch"]}, power=0.9, jobs=1)
+    >>> answer["n_x"]
+    23
     """
     resources, loaded = Resources(jobs, scheduler, progress=False), load_study(study, plugins=plugins, smooth=True)
     if not loaded.plan.alpha < power < 1:
