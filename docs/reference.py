@@ -19,6 +19,7 @@ TOPICS = {
     "Reading data": "read_arms read_features Sample LabelledArms Features",
     "Testing and describing": "compare describe screen learn_scores Comparison Description LearnedScores",
     "Fitting": "fit band Posterior MixturePosterior",
+    "Figures": "plot",
     "Errors": "InputError",
 }
 _OPENING = """\
@@ -76,7 +77,8 @@ def _entry(name: str, documented: Any) -> Iterator[str]:
             what = f"`{item.name}` ({item.type})" if item.name else f"`{item.type}`"
             yield f"**{section}** {what}. {_text(item.desc)}".strip()
     yield _text(doc["Notes"])
-    yield "```pycon\n" + "\n".join(doc["Examples"]).strip() + "\n```"
+    if example := "\n".join(doc["Examples"]).strip():
+        yield f"```pycon\n{example}\n```"
 
 
 def _call(name: str, function: Callable[..., Any]) -> str:

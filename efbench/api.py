@@ -68,10 +68,14 @@ def run_study(
     --------
     >>> import efbench
     >>> scenario = {"n": 20, "x": {"family": "normal"}, "y": {"shift": 1}}
-    >>> study = {"name": "shift", "reps": 1000, "scenarios": [scenario], "methods": ["welch", "wilcoxon"]}
+    >>> study = {"name": "shift", "reps": 5000, "scenarios": [scenario], "methods": ["welch", "wilcoxon"]}
     >>> results = efbench.run_study(study, jobs=1, report=False)
-    >>> results.summary[["method", "is_null", "rejection_rate"]]
-    ?
+    >>> results.summary[["method", "is_null", "rejection_rate"]].round(2)
+         method  is_null  rejection_rate
+    0     welch     True            0.05
+    1  wilcoxon     True            0.05
+    2     welch    False            0.87
+    3  wilcoxon    False            0.85
     """
     resources = Resources(jobs, scheduler, progress)
     loaded = load_study(study, reps, plugins)
@@ -170,7 +174,7 @@ def load_results(*folders: str | Path, alpha: float | None = None, layout: Layou
     --------
     >>> import efbench
     >>> scenario = {"n": 20, "x": {"family": "normal"}, "y": {"shift": 1}}
-    >>> study = {"name": "shift", "reps": 1000, "scenarios": [scenario], "methods": ["welch", "wilcoxon"]}
+    >>> study = {"name": "shift", "reps": 5000, "scenarios": [scenario], "methods": ["welch", "wilcoxon"]}
     >>> results = efbench.run_study(study, jobs=1, report=False)
     >>> strict = efbench.load_results("results/shift", alpha=0.01)
     >>> print((strict.summary.rejection_rate < results.summary.rejection_rate).all())

@@ -1,4 +1,7 @@
-"""Run the manual: each page's `sh` and `python` blocks, in order, in an empty folder."""
+"""Run the manual: each page's `sh` and `python` blocks, in order, in an empty folder.
+
+An `output` block shows part of what the block before it prints.
+"""
 
 import os
 import re
@@ -17,7 +20,8 @@ RUNNERS = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}
 
 
 def blocks(page):
-    return [block for block in BLOCK.findall(page.read_text(encoding="utf-8")) if block[1] or block[0] in RUNNERS]
+    found = BLOCK.findall(page.read_text(encoding="utf-8"))
+    return [block for block in found if block[1] or block[0] in (*RUNNERS, "output")]
 
 
 def pages_to_run():
@@ -32,12 +36,17 @@ def test_the_examples_run(page, tmp_path):
     if any(title.startswith("efbench/") for _, title, _ in blocks(page)):  # The page adds to the package itself.
         shutil.copytree(ROOT / "efbench", tmp_path / "efbench")
         environment["PYTHONPATH"] = str(tmp_path)
+    printed = ""
     for language, title, code in blocks(page):
         if title:
             (tmp_path / title).write_text(code, encoding="utf-8")
-            continue
-        done = subprocess.run([*RUNNERS[language], code], cwd=tmp_path, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, f"{code}\n{done.stderr}"
+        elif language == "output":
+            assert " ".join(code.split()) in " ".join(printed.split()), printed
+        else:
+            command = [*RUNNERS[language], code]
+            done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+            assert done.returncode == 0, f"{code}\n{done.stderr}"
+            printed = done.stdout
 
 
 def test_links_lead_somewhere():

@@ -56,7 +56,7 @@ class LabelledArms(TwoArms):
     >>> import pandas as pd
     >>> table = pd.DataFrame({"arm": ["a", "a", "b", "b"], "days": [3, None, 5, 8]})
     >>> print(*efbench.read_arms(table, group="arm", value="days").left_out)
-    ?
+    1 row with no 'days' (row 1)
     """
 
     labels: tuple[str, str]

@@ -50,10 +50,15 @@ class StudyResults:
     --------
     >>> import efbench
     >>> scenario = {"n": 20, "x": {"family": "normal"}, "y": {"shift": 1}}
-    >>> study = {"name": "shift", "reps": 1000, "scenarios": [scenario], "methods": ["welch", "wilcoxon"]}
+    >>> study = {"name": "shift", "reps": 5000, "scenarios": [scenario], "methods": ["welch", "wilcoxon"]}
     >>> results = efbench.run_study(study, jobs=1, report=False)
-    >>> results.replicates.groupby(["is_null", "method"]).pvalue.median().round(3)
-    ?
+    >>> results.replicates.groupby(["is_null", "method"]).pvalue.median().round(1)
+    is_null  method
+    False    welch       0.0
+             wilcoxon    0.0
+    True     welch       0.5
+             wilcoxon    0.5
+    Name: pvalue, dtype: float64
     """
 
     alpha: float
@@ -190,7 +195,7 @@ class StudyResults:
         --------
         >>> import efbench
         >>> scenario = {"n": 20, "x": {"family": "normal"}, "y": {"shift": 1}}
-        >>> study = {"name": "shift", "reps": 1000, "scenarios": [scenario], "methods": ["welch", "wilcoxon"]}
+        >>> study = {"name": "shift", "reps": 5000, "scenarios": [scenario], "methods": ["welch", "wilcoxon"]}
         >>> results = efbench.run_study(study, jobs=1, report=False)
         >>> results.head(results.summary.cell[0], "welch", 3).replicate.tolist()
         [0, 1, 2]

@@ -103,8 +103,8 @@ def sample_size(
     >>> import efbench
     >>> scenario = {"n": 20, "x": {"family": "normal"}, "y": {"shift": 1}}
     >>> (answer,) = efbench.sample_size({"scenarios": [scenario], "methods": ["welch"]}, power=0.9, jobs=1)
-    >>> answer["n_x"]
-    23
+    >>> answer["n_x"], answer["n_x_interval"]
+    (22, [22, 23])
     """
     resources, loaded = Resources(jobs, scheduler, progress=False), load_study(study, plugins=plugins, smooth=True)
     if not loaded.plan.alpha < power < 1:
