@@ -77,8 +77,7 @@ def _entry(name: str, documented: Any) -> Iterator[str]:
             what = f"`{item.name}` ({item.type})" if item.name else f"`{item.type}`"
             yield f"**{section}** {what}. {_text(item.desc)}".strip()
     yield _text(doc["Notes"])
-    if example := "\n".join(doc["Examples"]).strip():
-        yield f"```pycon\n{example}\n```"
+    yield "```pycon\n" + "\n".join(doc["Examples"]).strip() + "\n```"
 
 
 def _call(name: str, function: Callable[..., Any]) -> str:

@@ -21,12 +21,6 @@ FUNCTIONS = [name for name, found in DOCUMENTED.items() if not inspect.isclass(f
 CLASSES = [name for name in DOCUMENTED if name not in FUNCTIONS]
 
 
-def cases(names):
-    brief = ("efbench.report.fit.plot", "efbench.report.learned")
-    lacking = pytest.mark.xfail(reason="its docstring has no sections yet", raises=AssertionError, strict=True)
-    return [pytest.param(name, marks=[lacking] if DOCUMENTED[name].__module__ in brief else []) for name in names]
-
-
 def names_in(section):
     return [name.strip(" *") for item in section for name in (item.name or item.type).split(",")]
 
@@ -57,7 +51,7 @@ def test_the_reference_has_every_export():
     assert sorted(" ".join(reference.TOPICS.values()).split()) == efbench.__all__
 
 
-@pytest.mark.parametrize("name", cases(FUNCTIONS))
+@pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_docstring_describes_every_parameter(name):
     doc = reference.parsed(DOCUMENTED[name])
     parameters = [each for each in inspect.signature(DOCUMENTED[name]).parameters if each != "self"]
@@ -80,12 +74,12 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("examples")
 
 
-@pytest.mark.parametrize("name", cases(DOCUMENTED))
+@pytest.mark.parametrize("name", DOCUMENTED)
 def test_the_example_gives_what_it_shows(name, folder, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setattr(plugins, "_registered", {})
     matplotlib.use("agg")
-    text = inspect.getdoc(DOCUMENTED[name]) or ""
+    text = inspect.getdoc(DOCUMENTED[name])
     example = doctest.DocTestParser().get_doctest(text, {"__name__": "__main__"}, name, None, 0)
     assert any(step.want for step in example.examples)
     account = []

@@ -23,9 +23,30 @@ _HEIGHT = 5.6
 def scores(
     learned: Mapping[str, "LearnedScores"], figure: Figure | None = None, *, labels: tuple[str, str] = ("X", "Y")
 ) -> Figure:
-    """From `efbench.learn_scores`: the pooled density, the scores beside Wilcoxon's, and each one's running deviate.
+    """Draw what `adaptive-dpm` learns: the pooled density, the scores beside Wilcoxon's, and their running deviates.
 
     There is a column for each effect. The evidence lies where a running deviate climbs or falls steeply.
+
+    Parameters
+    ----------
+    learned : dict of LearnedScores
+        From `efbench.learn_scores`.
+    figure : matplotlib.figure.Figure, optional
+        An empty figure to draw on. By default, a new one.
+    labels : (str, str)
+        The names of X and Y.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import efbench
+    >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+    >>> figure = efbench.plot.scores(efbench.learn_scores(arms.x, arms.y, rng=1), labels=arms.labels)
+    >>> figure.axes[0].get_title()
+    'If the effect is a shift'
     """
     if figure is None:
         from matplotlib import pyplot

@@ -46,7 +46,37 @@ def survival(
     data: bool = True,
     at_risk: bool = True,
 ) -> Axes:
-    """Survival curves, over Kaplan-Meier or the NPMLE. With `at_risk`, the numbers at risk stand below the axis."""
+    """Draw a fit's survival curves, over Kaplan–Meier's or the NPMLE.
+
+    Parameters
+    ----------
+    post : Posterior
+        From `efbench.fit`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+    arms : {"xy", "x", "y"}
+        The arms to draw.
+    labels : (str, str)
+        The names of X and Y.
+    level : float or None
+        The credible band's probability at each point. None draws no band.
+    data : bool
+        Draw the data's own curve too.
+    at_risk : bool
+        Put the numbers at risk below the axis.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import efbench
+    >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+    >>> post = efbench.fit(arms.x, arms.y, draws=200, rng=1)
+    >>> efbench.plot.survival(post, labels=arms.labels).get_ylabel()
+    'Survival'
+    """
     ax = _distribution(post, ax, "survival", arms, labels, level, data)
     if at_risk and not post.arms.has_detection_limits:
         _numbers_at_risk(ax, list(_chosen(post, arms, labels)))
@@ -62,7 +92,35 @@ def cdf(
     level: float | None = 0.95,
     data: bool = True,
 ) -> Axes:
-    """Distribution functions, over the empirical ones."""
+    """Draw a fit's distribution functions, over the empirical ones.
+
+    Parameters
+    ----------
+    post : Posterior
+        From `efbench.fit`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+    arms : {"xy", "x", "y"}
+        The arms to draw.
+    labels : (str, str)
+        The names of X and Y.
+    level : float or None
+        The credible band's probability at each point. None draws no band.
+    data : bool
+        Draw the data's own curve too.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import efbench
+    >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+    >>> post = efbench.fit(arms.x, arms.y, draws=200, rng=1)
+    >>> efbench.plot.cdf(post, level=None).get_ylabel()
+    'Distribution function'
+    """
     return _distribution(post, ax, "cdf", arms, labels, level, data)
 
 
@@ -76,7 +134,37 @@ def density(
     data: bool = True,
     prior: Posterior | None = None,
 ) -> Axes:
-    """Densities over histograms. Give `prior=post.sample_prior()` for the prior predictive density."""
+    """Draw a fit's densities, over histograms.
+
+    Parameters
+    ----------
+    post : Posterior
+        From `efbench.fit`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+    arms : {"xy", "x", "y"}
+        The arms to draw.
+    labels : (str, str)
+        The names of X and Y.
+    level : float or None
+        The credible band's probability at each point. None draws no band.
+    data : bool
+        Draw a histogram of the data too.
+    prior : Posterior, optional
+        From `post.sample_prior()`, to draw the prior beside the posterior.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import efbench
+    >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+    >>> post = efbench.fit(arms.x, arms.y, draws=200, rng=1)
+    >>> efbench.plot.density(post, arms="x").get_ylabel()
+    'Density of the log'
+    """
     ax, axis = _curves(post, ax, "density", arms, labels, level), axis_of(post, "density")
     for arm in _chosen(post, arms, labels):
         colour = GREY if len(arms) == 1 else arm.style["color"]
@@ -91,11 +179,62 @@ def density(
 def hazard(
     post: Posterior, ax: Axes | None = None, *, arms: Shown = "xy", labels: Labels = _XY, level: float | None = 0.95
 ) -> Axes:
+    """Draw a fit's hazards.
+
+    Parameters
+    ----------
+    post : Posterior
+        From `efbench.fit`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+    arms : {"xy", "x", "y"}
+        The arms to draw.
+    labels : (str, str)
+        The names of X and Y.
+    level : float or None
+        The credible band's probability at each point. None draws no band.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import efbench
+    >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+    >>> post = efbench.fit(arms.x, arms.y, draws=200, rng=1)
+    >>> efbench.plot.hazard(post, labels=arms.labels).get_ylabel()
+    'Hazard'
+    """
     return _finish(_curves(post, ax, "hazard", arms, labels, level), ylabel="Hazard", ylim=(0, None))
 
 
 def roc(post: Posterior, ax: Axes | None = None, *, level: float | None = 0.95, data: bool = True) -> Axes:
-    """The ROC curve for calling Y by a large value. Complete data add their empirical curve."""
+    """Draw the ROC curve for calling Y by a large value. Only complete data have an empirical curve.
+
+    Parameters
+    ----------
+    post : Posterior
+        From `efbench.fit`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+    level : float or None
+        The credible band's probability at each point. None draws no band.
+    data : bool
+        Draw the data's own curve too.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import efbench
+    >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+    >>> post = efbench.fit(arms.x, arms.y, draws=200, rng=1)
+    >>> efbench.plot.roc(post).get_xlabel()
+    'False positive rate'
+    """
     ax, rates = axes_or_new(ax), np.linspace(0, 1, 61) ** 2
     ax.plot([0, 1], [0, 1], color=GREY, lw=0.5)
     _band(ax, rates, band(lighter(post).roc(rates), level or 0.95), level, color=_JOINT, label="Posterior mean")
@@ -112,7 +251,31 @@ def precedence(
     horizon: float | None = None,
     floor: float | None = None,
 ) -> Axes:
-    """The density of the precedence, which is the AUC; beside it the restricted one, and that under a `prior`."""
+    """Draw the posterior density of the precedence, which is the area under the ROC curve.
+
+    Parameters
+    ----------
+    post : Posterior
+        From `efbench.fit`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+    prior : Posterior, optional
+        From `post.sample_prior()`, to draw the prior beside the posterior.
+    horizon, floor : float, optional
+        With either, the precedence that ties the values beyond it is drawn too.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import efbench
+    >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+    >>> post = efbench.fit(arms.x, arms.y, draws=200, rng=1)
+    >>> efbench.plot.precedence(post, horizon=365).get_xlabel()
+    'Precedence (AUC)'
+    """
     shown = {"Posterior": (post.precedence(), "-")}
     if horizon is not None or floor is not None:
         shown["Restricted"] = post.precedence(horizon, floor), "--"
@@ -132,7 +295,29 @@ def precedence(
 
 
 def medians(post: Posterior, ax: Axes | None = None, *, labels: Labels = _XY) -> Axes:
-    """The density of each arm's median."""
+    """Draw the posterior density of each arm's median.
+
+    Parameters
+    ----------
+    post : Posterior
+        From `efbench.fit`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+    labels : (str, str)
+        The names of X and Y.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import efbench
+    >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+    >>> post = efbench.fit(arms.x, arms.y, draws=200, rng=1)
+    >>> efbench.plot.medians(post, labels=arms.labels).get_xlabel()
+    'Median'
+    """
     ax, both = axes_or_new(ax), lighter(post).quantile(0.5)
     skewed = post.arms.has_detection_limits or axis_of(post, "survival").logged
     logged = skewed and all(((draws > 0) & (draws < np.inf)).all() for draws in both)
@@ -146,12 +331,55 @@ def medians(post: Posterior, ax: Axes | None = None, *, labels: Labels = _XY) ->
 
 
 def median_difference(post: Posterior, ax: Axes | None = None) -> Axes:
-    """The density of Y's median less X's."""
+    """Draw the posterior density of Y's median less X's.
+
+    Parameters
+    ----------
+    post : Posterior
+        From `efbench.fit`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import efbench
+    >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+    >>> post = efbench.fit(arms.x, arms.y, draws=200, rng=1)
+    >>> efbench.plot.median_difference(post).get_xlabel()
+    'Difference of medians'
+    """
     return _effect(axes_or_new(ax), lighter(post).median_difference(), "Difference of medians")
 
 
 def coefficient(post: Posterior, name: str, ax: Axes | None = None) -> Axes:
-    """The density of a covariate's effect per unit, on the transformed scale."""
+    """Draw the posterior density of a covariate's effect per unit, on the transformed scale.
+
+    Parameters
+    ----------
+    post : Posterior
+        From `efbench.fit`.
+    name : str
+        The covariate.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import efbench
+    >>> x, y = [1.0, 2.1, 2.9, 4.2, 5.0], [2.0, 3.2, 3.9, 5.1, 6.2]
+    >>> ages = {"age": [30, 40, 50, 60, 70]}
+    >>> post = efbench.fit(x, y, "sp-dpm", covariates=(ages, ages), draws=200, rng=1)
+    >>> efbench.plot.coefficient(post, "age").get_xlabel()
+    'age'
+    """
     known = post.coefficients
     if name not in known:
         raise InputError(unknown("covariate", name, known) if known else "this fit has no covariates")
@@ -159,7 +387,27 @@ def coefficient(post: Posterior, name: str, ax: Axes | None = None) -> Axes:
 
 
 def trace(draws: Floats, ax: Axes | None = None) -> Axes:
-    """Each chain's path, thinned to about 400 points, for any functional of shape (chains, draws)."""
+    """Draw each chain's path, thinned to about 400 points.
+
+    Parameters
+    ----------
+    draws : ndarray
+        Of shape (chains, draws), such as `post.precedence()`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import efbench
+    >>> arms = efbench.read_arms("bmt", group="group", x="AML-high", y="ALL", value="t1", event="d1")
+    >>> post = efbench.fit(arms.x, arms.y, draws=200, rng=1)
+    >>> len(efbench.plot.trace(post.precedence()).lines)
+    4
+    """
     ax, kept = axes_or_new(ax), np.arange(0, draws.shape[1], max(1, draws.shape[1] // 400))
     ax.plot(kept + 1, draws[: len(PALETTE), kept].T, lw=0.4, alpha=0.7)
     if (finite := draws[np.isfinite(draws)]).size:  # One wild draw should not flatten the rest.
