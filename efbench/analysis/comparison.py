@@ -16,6 +16,7 @@ from efbench.data.strata import as_strata
 from efbench.errors import InputError
 from efbench.estimands.contract import Estimand
 from efbench.estimands.hypothesis import checked_margin, one_distribution, stated_value
+from efbench.estimands.precedence import PRECEDENCE
 from efbench.methods.contract import Alternative, Effect, Method, Precise, Request, Rule, Status, check_alternative
 from efbench.methods.dispatch import run_method
 from efbench.methods.registry import check_margin, check_takes, make_method, method_class
@@ -63,6 +64,8 @@ class Comparison:
         The number of strata within which the arms were compared.
     turned : bool
         The data were left-censored, and the method turned the axis round to take them.
+    by_visits : bool
+        Values between two visits that both arms resolve were taken as tied.
     winner : str or None
         Which test was the strongest, for a method that takes the strongest of several.
     effects : tuple
@@ -97,6 +100,7 @@ class Comparison:
     turned: bool = False
     winner: str | None = None
     effects: tuple[Effect, ...] = ()
+    by_visits: bool = False
 
     @property
     def aim(self) -> Estimand | None:
@@ -121,7 +125,15 @@ class Comparison:
         if self.turned and (aim := kind.turned_estimand):
             return stated_value(aim, aim.under_null(self.margin), self.alternative, x, y) + within
         null = kind.null_in_words(self.alternative, self.finite_horizon, self.margin, x, y)
-        return null and null + within
+        return null and null + self.ties_in_words + within
+
+    @property
+    def ties_in_words(self) -> str:
+        """Ties draw the precedence towards ½, so a margin for it holds only at the resolution that was used."""
+        if self.margin is None or self.aim != PRECEDENCE:
+            return ""
+        tied = ["between visits"] * self.by_visits + ["up to the floor"] * (self.floor is not None)
+        return f", with values {' and '.join(tied)} counted as tied" if tied else ""
 
     @property
     def finite_horizon(self) -> float | None:
@@ -215,6 +227,7 @@ def compare(
         turned=turned,
         winner=None if np.isnan(results.winner[0]) else test.contenders[int(results.winner[0]) - 1],
         effects=effects,
+        by_visits=bool(results.edges),
     )
     return replace(result, null=result.null_in_words())
 

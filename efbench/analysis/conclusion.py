@@ -58,4 +58,5 @@ def _about_the_margin(result: Comparison, estimand: Estimand | None, significant
         side = 1 if result.estimate > result.margin else -1
     relation = {1: "is above", -1: "is below", 0: "differs from"}[side]
     shown = f"{estimand.up_to(result.finite_horizon).in_words(*labels)} {relation} {result.margin:g}"
+    shown += result.ties_in_words
     return f"{shown[0].upper()}{shown[1:]}." if significant else f"No clear evidence that {shown}."

@@ -169,7 +169,7 @@ def _evaluate(test: Method, features: list[Seeded], alternative: Alternative, pr
     results.pvalue[:] = np.nan
     hold_to_ranks(test, arms, request, results, shares=np.ones(seeds.size))
     bounds, results.pvalue = results.pvalue, own
-    spreads = Spread.of_each(arms, results.floor, results.horizon)
+    spreads = Spread.of_each(arms, *results.resolutions.bounds)
     return _Tested(results, bounds, {row: spreads[row] for row in np.flatnonzero(tested).tolist()})
 
 

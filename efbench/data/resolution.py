@@ -56,6 +56,11 @@ class Resolutions(NamedTuple):
         limited[list(self.edges)] = True
         return np.asarray(limited)
 
+    @property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """The floors and the horizons, infinite where there is none."""
+        return np.fmax(self.floor, -np.inf), np.fmin(self.horizon, np.inf)
+
     def of_rows(self, chosen: Bools) -> "Resolutions":
         places = np.cumsum(chosen) - 1
         edges = {int(places[row]): own for row, own in self.edges.items() if chosen[row]}

@@ -5,6 +5,7 @@ import numpy as np
 from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
 from efbench.data.sample import Sample
+from efbench.kernels.curves import restricted_precedences
 from efbench.kernels.ends import fill_censoring_times
 from efbench.kernels.tally import ROUNDING, TABLE_ROWS, pack, tally
 
@@ -22,6 +23,18 @@ def sorted_keys(arms: TwoArms, horizons: Floats | None = None) -> Floats:
 
 def empty_table(keys: Floats) -> Floats:
     return np.empty((TABLE_ROWS, keys.shape[-1]))
+
+
+def empty_curves(keys: Floats) -> Floats:
+    return np.empty((2, keys.shape[1] + 1))
+
+
+def kaplan_meier_precedences(arms: TwoArms, horizons: Floats) -> tuple[Floats, Floats]:
+    """Each row's estimate, with the values past its horizon tied, and the variance of that."""
+    keys = sorted_keys(arms, horizons)
+    estimates, variances = np.empty((2, len(keys)))
+    restricted_precedences(keys, arms.x.n, empty_table(keys), empty_curves(keys), estimates, variances)
+    return estimates, variances
 
 
 def risk_table(keys: Floats, n_x: int) -> Floats:

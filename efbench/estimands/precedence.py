@@ -80,8 +80,7 @@ class PrecedenceTable:
 
     def at(self, resolutions: Resolutions) -> Floats:
         """For each replicate, the precedence at the resolution that the method used."""
-        floor = np.where(np.isnan(resolutions.floor), -np.inf, resolutions.floor)
-        horizon = np.where(np.isnan(resolutions.horizon), np.inf, resolutions.horizon)
+        floor, horizon = resolutions.bounds
         limited = np.isfinite(floor) | np.isfinite(horizon)
         truth = np.full(floor.size, self.precedence)
         if limited.any():

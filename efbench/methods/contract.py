@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from efbench.arrays import Floats, Ints, Seeds
+from efbench.arrays import Bools, Floats, Ints, Seeds
 from efbench.data.arms import TwoArms
 from efbench.data.resolution import Resolutions
 from efbench.data.sample import Censoring
@@ -301,6 +301,10 @@ class Method(Options):
     def rank_shares(self, arms: TwoArms) -> Floats:
         """For each data set, the share of the ranks' p-value below which its own may not go; see `rank_bound`."""
         return np.zeros(arms.batch_size)
+
+    def shrinks(self, arms: TwoArms) -> Bools:
+        """The data sets in which a prior draws its estimate towards no difference."""
+        return np.zeros(arms.batch_size, dtype=bool)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ from pydantic import ValidatorFunctionWrapHandler, WrapValidator
 from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
 from efbench.data.resolution import default_horizons
+from efbench.kernels.tally import ROUNDING
+from efbench.methods.contract import Method, Results
 
 
 def _read_horizon(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
@@ -40,3 +42,10 @@ def horizons_of(horizon: Horizon, arms: TwoArms) -> Floats:
 def stated(horizons: Floats) -> Floats:
     """Horizons or floors as results hold them."""
     return np.where(np.isinf(horizons), np.nan, horizons)
+
+
+def refuse_extrapolation(method: Method, results: Results, horizons: Floats, known: Floats) -> None:
+    """Fail the data sets in which a curve is `known` only up to some time before the horizon."""
+    for row in np.flatnonzero(horizons > known + ROUNDING * np.abs(known)):
+        cause = f"the horizon {horizons[row]:g} is past the end of an arm's follow-up, at {known[row]:g}"
+        results.put(int(row), Results.failure(f"{method.name}: {cause}", premature=True))

@@ -17,7 +17,7 @@ from efbench.estimands.precedence import PRECEDENCE
 from efbench.kernels.placements import PooledFits, RankMoments, rank_moments
 from efbench.methods.asymptotic import standardised, wilson_interval
 from efbench.methods.contract import Method, Request, Results, Rule, Status, pvalue_from_tails
-from efbench.models.npmle import pooled_fits
+from efbench.models.npmle import npmle_precedences, pooled_fits
 from efbench.models.scale import inner_points
 
 UNSEEN_EVENTS = 4
@@ -35,7 +35,11 @@ def hold_to_ranks(method: Method, arms: TwoArms, request: Request, results: Resu
         return
     arms, estimate, share = arms if rows.size == arms.batch_size else arms[rows], results.estimate[rows], shares[rows]
     fits, null = pooled_fits(arms), PRECEDENCE.under_null(request.margin)
-    ranks = Ranks.of(arms, fits, results.floor[rows], results.horizon[rows])
+    floors, horizons = (limits[rows] for limits in results.resolutions.bounds)
+    ranks = Ranks.of(arms, fits, floors, horizons)
+    # An estimate that a prior draws towards ½ would refute margins far from ½ by that alone.
+    if (shrunk := method.shrinks(arms)).any():
+        estimate[shrunk] = npmle_precedences(arms if shrunk.all() else arms[shrunk], floors[shrunk], horizons[shrunk])
     if null != PRECEDENCE.null:
         tails = share * ranks.tails_at(null, estimate)
     else:
@@ -96,16 +100,12 @@ class Ranks:
 
     @classmethod
     def of(
-        cls, arms: TwoArms, fits: PooledFits, floors: Floats | float = np.nan, horizons: Floats | float = np.nan
+        cls, arms: TwoArms, fits: PooledFits, floors: Floats | float = -np.inf, horizons: Floats | float = np.inf
     ) -> Self:
-        """Values are tied beyond each data set's floor and horizon, where those are not NaN."""
+        """Values are tied beyond each data set's floor and horizon."""
         n_x, n_y = arms.x.n, arms.y.n
-        limits = (
-            np.where(np.isnan(limit), none, limit) + np.zeros(arms.batch_size)
-            for limit, none in ((floors, -np.inf), (horizons, np.inf))
-        )
         found = RankMoments(*np.empty((11, arms.batch_size)))
-        rank_moments(fits, next(limits), next(limits), n_x, found)
+        rank_moments(fits, np.full(arms.batch_size, floors), np.full(arms.batch_size, horizons), n_x, found)
 
         freedoms = np.maximum([[n_x - 1], [n_y - 1]], 1)
         squares, divisors = np.array([found.squares_x, found.squares_y]), freedoms * [[n_x], [n_y]]
@@ -146,7 +146,7 @@ class Ranks:
         return np.maximum(self._by_variance(excess, PRECEDENCE.null), any_spread)
 
     def tails_at(self, margin: float, estimate: Floats) -> Floats:
-        """The same for another null. Censored ranks have no unshrunk estimate, so the method's own stands in."""
+        """The same for another null. Censoring shrinks the excess, so it takes an `estimate` without a prior."""
         gaps = np.array([estimate - margin, margin - estimate])
         excess, seen = self.shrinkage * gaps, self.sparser_shrinkage * gaps
         at_margin = ndtr(-standardised(seen, self._variance_at(margin, estimate)))

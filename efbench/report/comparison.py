@@ -137,6 +137,8 @@ def _key(results: Sequence[Comparison], labels: tuple[str, str]) -> list[str]:
         )
     if any(_finite(result.horizon) is not None for result in results):
         lines.append("Where a method has a horizon, it counts all later values as tied.")
+    if binned := [result.method for result in results if result.by_visits]:
+        lines.append(f"For {joined(binned)}, values between two visits that both arms resolve count as tied.")
     if any(_finite(result.floor) is not None for result in results):
         lines.append("Where a method has a floor, it counts all values at or below it as tied.")
     return [one_line(line) for line in lines]

@@ -6,8 +6,9 @@ from scipy import stats
 
 from efbench import Sample, compare
 from efbench.data.arms import TwoArms
+from efbench.errors import InputError
 from efbench.methods.rank_bound import Ranks
-from efbench.models.npmle import npmle_rows, pooled_fits
+from efbench.models.npmle import npmle, npmle_precedences, npmle_rows, pooled_fits
 from tests.methods.test_bayesian import KINDS, METHODS, QUICK, observe
 from tests.reference.monte_carlo import ERRORS
 from tests.study.studies import run
@@ -15,7 +16,7 @@ from tests.study.studies import run
 WITH_MARGIN = ["ef-dp", "ef-dpm", "km-precedence"]
 
 
-def ranks_of(x, y, floor=np.nan, horizon=np.nan):
+def ranks_of(x, y, floor=-np.inf, horizon=np.inf):
     arms = TwoArms(x, y)[None]
     return Ranks.of(arms, pooled_fits(arms), np.array([floor]), np.array([horizon]))
 
@@ -31,7 +32,7 @@ def test_on_complete_data_they_are_brunner_and_munzels_and_wilcoxons(seed, digit
     assert 2 * stats.norm.sf(abs(ranks.excess[0]) / np.sqrt(ranks.pooled_variance[0])) == pytest.approx(wilcoxon)
 
 
-@given(kind=st.sampled_from(KINDS), seed=st.integers(0, 999), limits=st.sampled_from([(np.nan, np.nan), (0.5, 2)]))
+@given(kind=st.sampled_from(KINDS), seed=st.integers(0, 999), limits=st.sampled_from([(-np.inf, np.inf), (0.5, 2)]))
 def test_under_any_censoring_they_agree_with_a_sum_over_all_pairs(kind, seed, limits):
     rng = np.random.default_rng(seed)
     x, y = observe(kind, rng.exponential(1, 12), rng), observe(kind, rng.exponential(2, 20), rng)
@@ -155,3 +156,48 @@ def test_the_interval_excludes_just_the_margins_that_are_rejected(method):
     rejected = [result.pvalue <= 0.05 for result in results.values()]
     assert rejected == [not own.interval[0] <= margin <= own.interval[1] for margin, own in results.items()]
     assert (rejected[0], all(rejected), rejected[-1]) == (True, False, True)
+
+
+@given(kind=st.sampled_from(KINDS), seed=st.integers(0, 999), limits=st.sampled_from([(-np.inf, np.inf), (0.5, 2)]))
+def test_the_estimate_without_a_prior_is_a_sum_over_all_pairs_of_bins(kind, seed, limits):
+    rng, (floor, horizon) = np.random.default_rng(seed), limits
+    x, y = observe(kind, rng.exponential(1, 12), rng), observe(kind, rng.exponential(2, 20), rng)
+
+    def below(first, second):
+        total = 0
+        for top, mass in zip(first.right, first.mass, strict=True):
+            for bottom, end, other in zip(second.left, second.right, second.mass, strict=True):
+                apart = top < bottom if bottom == end else top <= bottom
+                total += mass * other * (apart and top <= horizon and (bottom > floor or floor == bottom < end))
+        return total
+
+    expected = (1 + below(npmle(x), npmle(y)) - below(npmle(y), npmle(x))) / 2
+    found = npmle_precedences(TwoArms(x, y)[None], np.array([floor]), np.array([horizon]))
+    assert found[0] == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_priors_pull_towards_a_half_does_not_refute_a_distant_margin(tmp_path):
+    study = """
+    reps: 2000
+    margin: 0.8556
+    alternative: greater
+    scenarios: [{n: 25, x: {family: normal}, y: {shift: 1.5}}]
+    methods: [ef-dpm]
+    """
+    (null,) = run(tmp_path, study).summary.itertuples()
+    assert null.is_null
+    assert null.rejection_rate <= 0.075
+
+
+@pytest.mark.parametrize("method", WITH_MARGIN)
+def test_a_margin_up_to_a_horizon_past_follow_up_is_refused(method):
+    x = Sample.right_censored(np.arange(1.0, 21), np.arange(20) < 10)
+    with pytest.raises(InputError, match="past the end of an arm's follow-up"):
+        compare(x, x, method, margin=0.4, horizon=30)
+
+
+@pytest.mark.parametrize(("kind", "ties"), [("interval", "between visits"), ("left", "up to the floor")])
+def test_a_margins_null_names_what_was_tied(kind, ties):
+    rng = np.random.default_rng(1)
+    x, y = (observe(kind, rng.exponential(1, 40), rng) for _ in "xy")
+    assert ties in compare(x, y, "ef-dp", margin=0.4, rng=1).null

@@ -206,6 +206,20 @@ def test_refusals(tmp_path, plugins, keys, method, message):
         load_study(study, plugins=plugins)
 
 
+@pytest.mark.parametrize(
+    ("censoring", "keys", "message"),
+    [
+        ({"type": "right", "fraction": 0.5}, {}, "give the study a `horizon`"),
+        ({"type": "left", "at": 0.5}, {}, "needs complete or right-censored data"),
+        ({"type": "interval", "visits": [0.5, 1]}, {"horizon": 1}, "needs complete or right-censored data"),
+    ],
+)
+def test_a_margin_for_a_precedence_that_censoring_hides_is_refused(censoring, keys, message):
+    study = {"scenarios": [{"n": 50, "x": EXPONENTIAL, "censoring": censoring}], "methods": ["ef-dp"], "margin": 0.35}
+    with pytest.raises(InputError, match=message):
+        load_study(study | keys)
+
+
 def test_an_estimand_that_does_not_exist_is_refused():
     with pytest.raises(InputError, match=r"mean difference of t.* is not a finite number"):
         load({"family": "t", "df": 1}, {"shift": 1}, estimand="mean-difference")

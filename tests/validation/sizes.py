@@ -59,8 +59,8 @@ def sizes(name, scenarios, folder, alternative="two-sided", symmetric=False, sta
             study = {"reps": reps, "alternative": alternative, "scenarios": waiting, "methods": methods}
             summary = run(study | (stated or {}), folder)
             assert summary.is_null.all(), summary[~summary.is_null]
-            # km-precedence refuses a data set whose follow-up ends before a stated horizon. Its rate is of the others.
-            may_refuse = name == "km-precedence" and "horizon" in (stated or {})
+            # A data set whose follow-up ends before a margin's horizon is refused. The rate is that of the others.
+            may_refuse = "horizon" in (stated or {})
             summary["passed"] = (summary.rejection_rate <= most) & ((summary.failed == 0) | may_refuse)
             rows.append(summary)
             doubtful = set(summary.scenario[~summary.passed])

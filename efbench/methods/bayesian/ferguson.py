@@ -14,6 +14,7 @@ from efbench.methods.bayesian.curves import Curves
 from efbench.methods.bayesian.fit import smallest_sd
 from efbench.methods.bayesian.posterior_test import BayesianTest, is_near
 from efbench.methods.contract import Precise, Request, Results, Sharing, Status, pvalue_from_tails
+from efbench.methods.horizons import refuse_extrapolation
 from efbench.methods.rank_bound import MODEL_SHARE
 from efbench.models.contract import Length
 from efbench.models.dirichlet import GibbsChain, has_closed_form
@@ -37,6 +38,13 @@ class FergusonTest(BayesianTest):
     def rank_shares(self, arms: TwoArms) -> Floats:
         """A discrete posterior is too narrow in small samples, where a smooth one has its prior to steady it."""
         return np.full(arms.batch_size, 1 if self.model.discrete else MODEL_SHARE)
+
+    def evaluate(self, arms: TwoArms, request: Request) -> Results:
+        results = super().evaluate(arms, request)
+        # What the data cannot order draws the precedence towards ½, which would refute a margin with no evidence.
+        if request.margin is not None and self.stated_horizon is not None:
+            refuse_extrapolation(self, results, np.full(arms.batch_size, self.stated_horizon), known_until(arms))
+        return results
 
     def wants_cumulants(self, request: Request) -> bool:
         return not (self.draws or self.permutes or request.precise is Precise.EVERYTHING)
@@ -62,6 +70,9 @@ class MixtureTest(FergusonTest):
 
     prior: MixturePrior
     transform: Transform
+
+    def shrinks(self, arms: TwoArms) -> Bools:
+        return np.ones(arms.batch_size, dtype=bool)
 
     def test_rows(self, rows: Bools, arms: TwoArms, limits: Resolutions, request: Request, results: Results) -> None:
         if self.wants_cumulants(request) and rows.any():
@@ -107,6 +118,9 @@ class DirichletTest(FergusonTest):
 
     def is_costly(self, arms: TwoArms) -> bool:
         return not self._closed_form(arms)
+
+    def shrinks(self, arms: TwoArms) -> Bools:
+        return ~self._closed_form(arms)
 
     def _closed_form(self, arms: TwoArms) -> Bools:
         mass = self.prior.mass

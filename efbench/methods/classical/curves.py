@@ -3,29 +3,19 @@
 import numpy as np
 from pydantic import Field
 
-from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
 from efbench.data.limits import STRICT_GAP
-from efbench.data.risk import empty_table, known_until, sorted_keys
+from efbench.data.risk import empty_curves, empty_table, known_until, sorted_keys
 from efbench.estimands.contrasts import RestrictedMeanDifference
 from efbench.kernels.curves import restricted_means
 from efbench.kernels.tally import ROUNDING
 from efbench.methods.asymptotic import wald_interval, z_test
 from efbench.methods.contract import Request, Results
-from efbench.methods.horizons import Horizon, horizons_of
+from efbench.methods.horizons import Horizon, horizons_of, refuse_extrapolation
 from efbench.methods.right_censored import RightCensoredTest
 
 
-class WithinFollowUp(RightCensoredTest):
-    """A test of curves, which are unknown past the end of an arm's follow-up."""
-
-    def _refuse_extrapolation(self, results: Results, horizons: Floats, known: Floats) -> None:
-        for row in np.flatnonzero(horizons > known + ROUNDING * np.abs(known)):
-            cause = f"the horizon {horizons[row]:g} is past the end of an arm's follow-up, at {known[row]:g}"
-            results.put(int(row), Results.failure(f"{self.name}: {cause}", premature=True))
-
-
-class CurveTest(WithinFollowUp):
+class CurveTest(RightCensoredTest):
     horizon: Horizon = Field(default="auto", description="`none` goes as far as both curves are known.")
 
 
@@ -60,7 +50,7 @@ class RestrictedMean(CurveTest):
         for row in np.flatnonzero((variance == 0) & (np.abs(difference) > 2 * ROUNDING * np.abs(horizons))):
             cause = "each curve falls in one step or not at all, so there is no variance"
             results.put(int(row), Results.failure(f"rmst: {cause}", premature=True))
-        self._refuse_extrapolation(results, horizons, known)
+        refuse_extrapolation(self, results, horizons, known)
         return results
 
     def evaluate_left(self, arms: TwoArms, request: Request) -> Results:
@@ -71,7 +61,3 @@ class RestrictedMean(CurveTest):
         if request.margin is None:
             results.statistic[hair] = 0
         return results
-
-
-def empty_curves(keys: Floats) -> Floats:
-    return np.empty((2, keys.shape[1] + 1))

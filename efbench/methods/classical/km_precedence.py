@@ -4,13 +4,12 @@ import numpy as np
 
 from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
-from efbench.data.risk import empty_table, known_until, sorted_keys
+from efbench.data.risk import kaplan_meier_precedences, known_until
 from efbench.estimands.precedence import PRECEDENCE
-from efbench.kernels.curves import restricted_precedences
 from efbench.methods.asymptotic import least_variance, precedence_interval, z_test
-from efbench.methods.classical.curves import CurveTest, empty_curves
+from efbench.methods.classical.curves import CurveTest
 from efbench.methods.contract import Request, Results
-from efbench.methods.horizons import horizons_of, stated
+from efbench.methods.horizons import horizons_of, refuse_extrapolation, stated
 
 
 class KaplanMeierPrecedence(CurveTest):
@@ -25,9 +24,7 @@ class KaplanMeierPrecedence(CurveTest):
         known, horizons = known_until(arms), horizons_of(self.horizon, arms)
         if isinstance(self.horizon, str):
             horizons = np.minimum(horizons, known)
-        keys = sorted_keys(arms, horizons)
-        estimate, variance = np.empty((2, len(keys)))
-        restricted_precedences(keys, arms.x.n, empty_table(keys), empty_curves(keys), estimate, variance)
+        estimate, variance = kaplan_meier_precedences(arms, horizons)
         null = PRECEDENCE.under_null(request.margin)
         least = least_variance(arms.x.n, arms.y.n)
         lower, upper = precedence_interval(
@@ -42,7 +39,7 @@ class KaplanMeierPrecedence(CurveTest):
             upper=upper,
             horizon=stated(horizons),
         )
-        self._refuse_extrapolation(results, horizons, known)
+        refuse_extrapolation(self, results, horizons, known)
         return results
 
     def rank_shares(self, arms: TwoArms) -> Floats:

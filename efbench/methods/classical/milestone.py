@@ -9,16 +9,16 @@ from scipy.special import ndtri
 from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
 from efbench.data.limits import turned
-from efbench.data.risk import empty_table, known_until, sorted_keys
+from efbench.data.risk import empty_curves, empty_table, known_until, sorted_keys
 from efbench.data.sample import Sample
 from efbench.data.strata import EqualStrata, by_stratum
 from efbench.estimands.contrasts import SurvivalDifference
 from efbench.kernels.curves import survivals_at
 from efbench.kernels.proportions import score_tests
 from efbench.methods.asymptotic import wald_interval, z_test
-from efbench.methods.classical.curves import WithinFollowUp, empty_curves
 from efbench.methods.contract import Request, Results
-from efbench.methods.horizons import Time
+from efbench.methods.horizons import Time, refuse_extrapolation
+from efbench.methods.right_censored import RightCensoredTest
 
 
 class _Survivals(NamedTuple):
@@ -30,7 +30,7 @@ class _Survivals(NamedTuple):
     """The number of subjects, all followed to the end, that would tell as much."""
 
 
-class Milestone(WithinFollowUp):
+class Milestone(RightCensoredTest):
     """The difference in survival at one time, Y less X."""
 
     name = "milestone"
@@ -55,7 +55,7 @@ class Milestone(WithinFollowUp):
         weights = np.concatenate([np.full(own.count, own.arms.x.n * own.arms.y.n / own.arms.n) for own in strata])
         results = self._test(found, weights / weights.sum(), request)
         results.horizon = at
-        self._refuse_extrapolation(results, at, known)
+        refuse_extrapolation(self, results, at, known)
         return results
 
     def _test(self, found: _Survivals, weights: Floats, request: Request) -> Results:

@@ -7,6 +7,7 @@ from efbench.data.sample import Censoring
 from efbench.errors import InputError
 from efbench.estimands.contract import ESTIMANDS, Estimand
 from efbench.estimands.hypothesis import Hypothesis, checked_margin
+from efbench.estimands.precedence import PRECEDENCE
 from efbench.generate.design import Design
 from efbench.io.document import Document
 from efbench.methods.contract import Method
@@ -66,6 +67,17 @@ def check_tests(method: Method, hypothesis: Hypothesis) -> None:
             f"the margin is for {hypothesis.estimand.in_words()}, and {method.name} would test it "
             f"{'with no fixed horizon' if own is None else f'up to {own:g}'}; let the study's key `horizon` set both"
         )
+
+
+def check_margin_is_seen(method: Method, kinds: Censoring, hypothesis: Hypothesis) -> None:
+    """Censoring ties values that the true precedence orders, so the method's would lie nearer ½ than the margin."""
+    if hypothesis.margin is None or method.estimand != PRECEDENCE or isinstance(method, PluginMethod):
+        return
+    cause = f"{method.name} ties the values that censoring leaves unordered, so it would not test the study's margin"
+    if kinds & (Censoring.LEFT | Censoring.INTERVAL):
+        raise InputError(f"{cause}; a margin for the precedence needs complete or right-censored data")
+    if kinds and hypothesis.horizon is None:
+        raise InputError(f"{cause}; give the study a `horizon`, and a margin for the precedence up to that time")
 
 
 def estimand_among(method: Method, kinds: set[Censoring], hypothesis: Hypothesis) -> Estimand | None:

@@ -33,7 +33,13 @@ from efbench.study.spec.bundled import find_study, own_plugins
 from efbench.study.spec.events import events_caution
 from efbench.study.spec.fields import MAX_CELLS, MAX_REPS, Precision, StudySpec
 from efbench.study.spec.from_dict import document_of
-from efbench.study.spec.hypothesis import check_tests, estimand_among, read_hypothesis, with_horizon_of
+from efbench.study.spec.hypothesis import (
+    check_margin_is_seen,
+    check_tests,
+    estimand_among,
+    read_hypothesis,
+    with_horizon_of,
+)
 from efbench.study.spec.keys import cell_key, method_key
 from efbench.study.spec.layout import with_layout
 from efbench.study.spec.method_list import ListedMethod, read_methods
@@ -105,7 +111,7 @@ def resolve(document: Document, reps: int | None = None, smooth: bool = False) -
     )
     for scenario in scenarios:
         points = list(scenario.points(Boundary(hypothesis, spec.alternative), smooth))
-        _check_methods(entries, scenario, points, document, spec.alternative)
+        _check_methods(entries, scenario, points, document, spec.alternative, hypothesis)
         with scenario.document.blame((*scenario.place, "censoring")):
             for point in points:
                 check_looks(point.design, spec.alternative)
@@ -183,13 +189,19 @@ def _describe(scenario: Scenario, study: Document) -> ScenarioPlan:
 
 
 def _check_methods(
-    entries: list[ListedMethod], scenario: Scenario, points: list[Point], study: Document, side: Alternative
+    entries: list[ListedMethod],
+    scenario: Scenario,
+    points: list[Point],
+    study: Document,
+    side: Alternative,
+    hypothesis: Hypothesis,
 ) -> None:
     designs = [point.design for point in points]
     for kinds, n_x, n_y, continuous in dict.fromkeys((d.kinds, d.n_x, d.n_y, d.continuous) for d in designs):
         for entry in entries:
             try:
                 check_takes(entry.method, kinds)
+                check_margin_is_seen(entry.method, kinds, hypothesis)
                 entry.method.check_design(n_x, n_y, continuous, side)
             except InputError as error:
                 raise study.error(entry.place, f"in the scenario {scenario.name!r}, {error}") from None
