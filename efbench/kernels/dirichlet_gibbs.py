@@ -86,7 +86,7 @@ def fill_cumulants(
             _step(states[0], x, below, number)
             _step(states[1], y, below, number)
             interactions += bilinear(x.drawn, y.drawn) ** 2
-        done, wanted = wanted, steps_wanted(x, y, wanted, interactions, n, aim, out)
+        done, wanted = wanted, steps_wanted(x, y, wanted, interactions, n, 0.0, aim, out)
 
 
 @kernel()

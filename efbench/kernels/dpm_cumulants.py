@@ -33,6 +33,9 @@ from efbench.kernels.special import normal_cdf, normal_cdf_and_density
 
 EDGES = 2 * WIDTH
 _FIRST_SWEEPS, _SWEEPS_PER_STEP = 6, 2
+_UNSEEN_MODES = 0.3
+"""A short chain may stay with one wide cluster where two narrow ones fit as well, and look precise. So a step counts
+as adding this share of the posterior variance at least, and more by the share of rows that have an open end."""
 _MOST_CORRECTION = 0.15
 """In posterior sds. A data set that the bins serve worse is left unsettled."""
 
@@ -75,13 +78,15 @@ def fill_cumulants(batch: Batch, prior: DpmPrior, aim: Aim, x: Room, y: Room, ou
         _warm_up(x.chain, x.arm, batch.seeds[row], 0, rows_x, own, edges)
         _warm_up(y.chain, y.arm, batch.seeds[row], 1, rows_y, own, edges)
         take_reference(x.arm, y.arm)
+        n = rows_x.n + rows_y.n
+        least = _UNSEEN_MODES + (rows_x.open_ended + rows_y.open_ended) / n
         done, wanted, interactions = 0, FEWEST_STEPS, 0.0
         while done < wanted <= MOST_STEPS:
             for number in range(done, wanted):
                 _step(x.chain, x.arm, rows_x, own, edges, number)
                 _step(y.chain, y.arm, rows_y, own, edges, number)
                 interactions += bilinear(x.arm.drawn, y.arm.drawn) ** 2
-            done, wanted = wanted, steps_wanted(x.arm, y.arm, wanted, interactions, rows_x.n + rows_y.n, aim, out[row])
+            done, wanted = wanted, steps_wanted(x.arm, y.arm, wanted, interactions, n, least, aim, out[row])
         if batch.continuous[row]:
             lost = _lost_within_bins(x.arm, y.arm, done)
             out[row, 0] += lost if lost**2 <= _MOST_CORRECTION**2 * out[row, 1] else np.nan

@@ -106,15 +106,15 @@ def keep_step(arm: Arm, number: int, summed: Four, shape: float) -> None:
 
 
 @kernel()
-def steps_wanted(x: Arm, y: Arm, steps: int, interactions: float, n: int, aim: Aim, out: Floats) -> int:
+def steps_wanted(x: Arm, y: Arm, steps: int, interactions: float, n: int, least: float, aim: Aim, out: Floats) -> int:
     """As many in all as the `aim` asks for. If `steps` will do, the cumulants go to `out`.
 
-    `interactions` is the sum of the draws' squared ones.
+    `interactions` is the sum of the draws' squared ones. The variance that a step adds counts as no less than `least`.
     """
     # Large clusters are slow to forget their start, so a chain that runs on drops its early steps.
     first = _BATCHES * (min((steps - FEWEST_STEPS) // 3, n // 6) // _BATCHES)
     found = _cumulants(x, y, first, steps, interactions / steps)
-    needed = first + _steps_needed(x, y, first, steps, n, found, aim)
+    needed = first + _steps_needed(x, y, first, steps, n, least, found, aim)
     if needed > steps:
         return _BATCHES * math.ceil(min(needed, 2 * steps) / _BATCHES)
     out[0], out[1], out[2], out[3] = found
@@ -153,7 +153,7 @@ def _cumulants(x: Arm, y: Arm, first: int, steps: int, interaction: float) -> Fo
 
 
 @kernel()
-def _steps_needed(x: Arm, y: Arm, first: int, stop: int, n: int, found: Four, aim: Aim) -> float:
+def _steps_needed(x: Arm, y: Arm, first: int, stop: int, n: int, least: float, found: Four, aim: Aim) -> float:
     sd = math.sqrt(max(found[1], 1e-30))
     distance = (found[0] - aim.null) / sd
     # An error matters less, the further the distance lies from the critical one.
@@ -166,7 +166,7 @@ def _steps_needed(x: Arm, y: Arm, first: int, stop: int, n: int, found: Four, ai
     apart = apart_x + apart_y
     # Large clusters change slowly, and add an error that only a longer chain shows.
     unseen = min(apart * min(n / 40, 10), 0.5)
-    return max(_USUAL_MEMORY * apart, batched_x + batched_y, unseen) / tolerance**2
+    return max(_USUAL_MEMORY * apart, batched_x + batched_y, unseen, least) / tolerance**2
 
 
 @kernel(inline=True)
