@@ -7,7 +7,7 @@ import numpy as np
 
 from efbench.analysis.comparison import checked_arms, seed_from
 from efbench.arrays import Bools, Floats, Seeds
-from efbench.methods.adaptive.scores import learn, positive_rows, wilcoxon_scores
+from efbench.methods.adaptive.scores import learn, wilcoxon_scores
 from efbench.methods.adaptive.subjects import Subjects
 from efbench.models.scale import fenced_range, inner_points
 
@@ -87,7 +87,7 @@ def learn_scores(
     arms, seeds = checked_arms(x, y, strata)[None], seed_from(rng)
     subjects = Subjects.of(arms)
     observed = arms.pooled[:, subjects.numbers]
-    views = {"shift": subjects} | ({"ratio": subjects.logged()} if positive_rows(observed)[0] else {})
+    views = {"shift": subjects} | ({"ratio": subjects.logged()} if observed.positive[0] else {})
     return {effect: _learned(view, observed.exact[0], seeds) for effect, view in views.items()}
 
 

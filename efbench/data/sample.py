@@ -105,6 +105,11 @@ class Sample:
         return np.asarray(self.lower == self.upper)
 
     @property
+    def positive(self) -> Bools:
+        """For each data set, whether every value is known to be positive, or may be; an interval can start at 0."""
+        return np.asarray(((self.upper > 0) & ((self.lower >= 0) | (self.lower == -np.inf))).all(axis=-1))
+
+    @property
     def exact_or_right_censored(self) -> Bools:
         """Whether all observations are, for a data set or for each row of a batch."""
         return np.asarray((self.exact | (self.upper == np.inf)).all(axis=-1))

@@ -333,7 +333,6 @@ def directed(statistic: Floats, alternative: Alternative) -> Floats:
 
 
 def pvalue_from_tails(less: Floats, greater: Floats, alternative: Alternative) -> Floats:
-    """The p-value for `alternative`, given both one-sided ones."""
-    if alternative == "two-sided":
-        return np.asarray(np.minimum(1, 2 * np.minimum(less, greater)))
-    return less if alternative == "less" else greater
+    """The p-value for `alternative`, given both one-sided ones. Rounding may have left one a little above 1."""
+    tail = 2 * np.minimum(less, greater) if alternative == "two-sided" else less if alternative == "less" else greater
+    return np.asarray(np.minimum(tail, 1))

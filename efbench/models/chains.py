@@ -12,7 +12,7 @@ from efbench.kernels.records import Trace
 from efbench.models.contract import Length
 
 _ROWS_PER_SLICE = 5_000_000
-_USUAL_ATOMS = 20
+_USUAL_ATOMS = 32
 
 Advance = Callable[[tuple[Draws, ...], Trace, int, int, int], int]
 """A sampler with its data and state bound: (draws, trace, first, stop, thin) → where it stopped."""

@@ -62,7 +62,7 @@ class Scale:
 
 
 def plain_transform(pooled: Sample) -> Transform:
-    return "log" if is_positive(pooled) else "none"
+    return "log" if pooled.positive else "none"
 
 
 def default_transform(pooled: Sample) -> Transform:
@@ -89,7 +89,7 @@ def _normal_scores(n: Ints | int) -> Floats:
 
 def standardise(pooled: Sample, transform: Transform) -> tuple[Scale, Sample, Floats]:
     """Each data set's scale, and on it the observations and their sorted inner points."""
-    if transform == "log" and not is_positive(pooled):
+    if transform == "log" and not pooled.positive.all():
         smallest = np.where(pooled.lower == -np.inf, pooled.upper, pooled.lower).min()
         raise InputError(
             f"the log transform needs positive values, but the data go down to {smallest:g}; use `none` or `auto`"
@@ -103,11 +103,6 @@ def standardise(pooled: Sample, transform: Transform) -> tuple[Scale, Sample, Fl
     ordered = np.sort(inner_points(transformed))
     fill_mean_and_sd(ordered, centre, spread)
     return scale, transformed.mapped(scale.centred), scale.centred(ordered)
-
-
-def is_positive(sample: Sample) -> bool:
-    """Whether every value is known to be positive, or may be; an interval can start at 0."""
-    return bool(((sample.upper > 0) & ((sample.lower >= 0) | (sample.lower == -np.inf))).all())
 
 
 def inner_points(sample: Sample) -> Floats:

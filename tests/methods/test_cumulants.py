@@ -51,6 +51,13 @@ def test_the_dirichlet_moments_are_those_of_a_sum_over_all_pairs(x, y):
     np.testing.assert_allclose(found.cumulants[0], [raw[1], *central[:2], central[2] - 3 * central[0] ** 2], atol=1e-12)
 
 
+def test_a_tail_that_rounding_takes_past_one_is_no_failure():
+    rng = np.random.default_rng(0)
+    x, y = (Sample(values, values) for values in (rng.random((2, 2000, 9)) < 0.3) * rng.lognormal(size=(2, 2000, 9)))
+    request = Request("greater", np.arange(2000, dtype=np.uint64), margin=0.3)
+    assert not run_method(make_method("ef-dp"), TwoArms(x, y), request).errors
+
+
 SHAPES = {
     "skewed": lambda rng, n: rng.exponential(1, n),
     "heavy": lambda rng, n: rng.lognormal(0, 1.3, n),

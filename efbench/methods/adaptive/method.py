@@ -14,7 +14,7 @@ from efbench.methods.adaptive.bound import least_pvalues
 from efbench.methods.adaptive.effects import estimate_shifts, misfit
 from efbench.methods.adaptive.estimands import RATIO, SHIFT, ShiftOrRatio
 from efbench.methods.adaptive.evidence import evidence_of
-from efbench.methods.adaptive.scores import all_scores, positive_rows
+from efbench.methods.adaptive.scores import all_scores
 from efbench.methods.adaptive.search import Scoring
 from efbench.methods.adaptive.subjects import Subjects
 from efbench.methods.asymptotic import mark_uninformative
@@ -60,7 +60,7 @@ class AdaptiveDpm(Method):
         if not subjects.sizes.size:
             mark_uninformative(results, slice(None))
             return results
-        positive = positive_rows(arms.pooled[:, subjects.numbers])
+        positive = arms.pooled[:, subjects.numbers].positive
         if self.effect == "ratio" and not positive.all():
             raise InputError(f"{self.name}: a ratio needs positive values; use `effect: shift`")
         scores = all_scores(subjects, positive, request.seeds)

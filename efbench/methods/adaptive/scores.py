@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import ndtri, xlogy
 
 from efbench.arrays import Bools, Floats, Seeds
-from efbench.data.sample import Sample
 from efbench.methods.adaptive.shapes import Shape
 from efbench.methods.adaptive.subjects import Bins, Subjects
 from efbench.models.scale import inner_points
@@ -62,11 +61,6 @@ def spread_scores(bins: Bins) -> Floats:
     """Klotz's: the square of the normal score, less 1."""
     z = np.clip(ndtri(np.clip(bins.cdf, 0, 1)), -40, 40)
     return bins.averages(-z * np.exp(-z * z / 2) / np.sqrt(2 * np.pi))
-
-
-def positive_rows(values: Sample) -> Bools:
-    """Those whose values are all known to be positive, or may be; an interval can start at 0."""
-    return np.asarray(((values.upper > 0) & ((values.lower >= 0) | (values.lower == -np.inf))).all(axis=1))
 
 
 def all_scores(subjects: Subjects, positive: Bools, seeds: Seeds) -> Floats:

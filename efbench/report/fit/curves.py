@@ -10,7 +10,7 @@ from efbench.arrays import Floats
 from efbench.data.sample import Sample
 from efbench.models.npmle import npmle
 from efbench.models.posterior import Band, Posterior, band
-from efbench.models.scale import is_positive, typical_values
+from efbench.models.scale import typical_values
 
 Curve = Literal["survival", "hazard", "cdf", "density"]
 
@@ -34,7 +34,7 @@ class Axis(NamedTuple):
 def axis_of(post: Posterior, curve: Curve) -> Axis:
     """Censored survival and hazard run over follow-up. The rest show the tails too, logged where that suits."""
     pooled = post.arms.pooled
-    values, positive = typical_values(pooled), is_positive(pooled)
+    values, positive = typical_values(pooled), bool(pooled.positive)
     if curve in ("survival", "hazard") and positive and pooled.censoring and not post.arms.has_detection_limits:
         ends = np.concatenate([values, pooled.upper[pooled.upper < np.inf]])
         return Axis(0, float(ends.max()) * 1.02 or 1, False)

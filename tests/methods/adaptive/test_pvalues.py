@@ -13,7 +13,7 @@ from efbench import InputError, Sample, compare
 from efbench.data.arms import TwoArms
 from efbench.kernels.evidence import choose_members
 from efbench.methods.adaptive.evidence import evidence_of
-from efbench.methods.adaptive.scores import all_scores, positive_rows
+from efbench.methods.adaptive.scores import all_scores
 from efbench.methods.adaptive.subjects import Subjects
 from tests.methods.arms import complete, intervals, mixed_rows, run, times
 from tests.reference import adaptive as reference
@@ -27,7 +27,7 @@ SEEDS, SIZES = st.integers(0, 2**32), st.tuples(st.integers(2, 40), st.integers(
 
 def scores_and_evidence(arms):
     subjects = Subjects.of(arms[None])
-    scores = all_scores(subjects, positive_rows(arms.pooled[None]), SEED)
+    scores = all_scores(subjects, arms.pooled[None].positive, SEED)
     return scores[0], evidence_of(subjects, scores, arms.x.n, arms.y.n)[0]
 
 
