@@ -9,6 +9,7 @@ from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
+from numba.core.event import install_timer
 
 from efbench.data.sample import Censoring
 from efbench.errors import InputError
@@ -179,12 +180,15 @@ def run_span(workload: Workload, span: Span, looks: list[Look], errors: Errors) 
     margin, effect = workload.hypothesis.margin, effect_in(design, method)
     request = Request(workload.alternative, seeds, workload.alpha, sharing, margin, design.kinds, effect)
     looks = looks if method.takes_strata else [look.without_strata() for look in looks]
+    # A path that few replicates take is compiled long after the first call, and is no replicate's cost.
+    compiling: list[float] = []
     began = perf_counter()
-    if trial := trial_plan(design):
-        found = run_at_looks(method, looks, trial, request)
-    else:
-        found = [_run_on_drawn(method, looks[0], request, span, errors)]
-    seconds = perf_counter() - began
+    with install_timer("numba:compiler_lock", compiling.append):
+        if trial := trial_plan(design):
+            found = run_at_looks(method, looks, trial, request)
+        else:
+            found = [_run_on_drawn(method, looks[0], request, span, errors)]
+    seconds = max(perf_counter() - began - sum(compiling), 0)
     kind = key, design.kinds, design.continuous
     timing = (len(seeds), seconds) if kind in _warm else (0, 0.0)
     _warm.add(kind)

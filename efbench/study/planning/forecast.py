@@ -1,6 +1,7 @@
 """What a study will cost, from a short trial of each kind of cell."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from efbench.generate.design import Design
 from efbench.methods.contract import Status
@@ -15,7 +16,7 @@ from efbench.words import last_line
 
 _LARGEST_TRIED = 4000
 """A cell with more observations is tried at this size, and its cost scaled up."""
-_TRIAL_REPS = (3, 24, 400)
+_TRIAL_REPS = (3, 10, 40, 120, 400)
 _TRIAL_SECONDS = 0.05
 
 
@@ -60,10 +61,10 @@ def _shrunk(design: Design) -> Design:
 
 
 def _try_out(runner: Runner, spans: list[Span]) -> None:
-    """A quick method gets more replicates, since a small batch would overstate its cost."""
-    for reps in _TRIAL_REPS:
+    """A quick method gets more replicates, since a small batch would overstate its cost, and so would one stall."""
+    for done, reps in pairwise((0, *_TRIAL_REPS)):
         costs = ((runner.schedule.cost(span.cell, *span.methods), span) for span in spans)
-        runner.fill([span._replace(stop=reps) for cost, span in costs if cost * reps < _TRIAL_SECONDS])
+        runner.fill([span._replace(stop=reps) for cost, span in costs if cost * done < _TRIAL_SECONDS])
 
 
 def first_errors(store: Store, spans: list[Span]) -> dict[str, str]:
