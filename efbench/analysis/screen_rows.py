@@ -22,7 +22,10 @@ def checked_features(features: Mapping[str, Any], test: Method) -> dict[str, Fea
     checked = {}
     for name, given in features.items():
         if not isinstance(given, Feature):
-            x, y = given
+            try:
+                x, y = given
+            except (TypeError, ValueError):
+                raise InputError(f"{name}: a feature must be a pair of arms, (x, y)") from None
             given = Feature(name, TwoArms(as_sample(x, f"{name}: x"), as_sample(y, f"{name}: y")), 0)
         if given.arms is not None and given.problem is None:
             try:

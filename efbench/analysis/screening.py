@@ -85,6 +85,8 @@ def screen(
     check_alternative(alternative)
     if not 0 < fdr < 1:
         raise InputError(f"the false discovery rate must lie between 0 and 1, not {fdr}")
+    if not isinstance(features, Mapping):
+        raise InputError("the features must map names to pairs of arms; efbench.read_features makes that of a table")
     if not features:
         raise InputError("there is no feature to screen")
     test = make_method(plugin_name("method", method), **options)

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from math import isfinite
 
+from efbench.data.sample import Censoring
 from efbench.errors import InputError
 from efbench.estimands.contract import ESTIMANDS, Estimand
+from efbench.estimands.precedence import PRECEDENCE
 
 
 class Distribution(Estimand):
@@ -35,6 +37,12 @@ class Hypothesis:
     def of_distributions(self) -> bool:
         """To say that there is no difference whatever the horizon is to say that the arms have one distribution."""
         return self.name == Distribution.name or (self.estimand.needs_horizon and self.horizon is None)
+
+    def is_hidden_by(self, censoring: Censoring) -> bool:
+        """Censoring ties values that the true precedence orders, unless a stated horizon ties them too."""
+        return self.name == PRECEDENCE.name and bool(
+            censoring if self.horizon is None else censoring & ~Censoring.RIGHT
+        )
 
     def in_words(self, alternative: str) -> str:
         if self.of_distributions:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -97,6 +98,11 @@ class Design(ABC):
         return 1
 
     @property
+    def smallest_arm(self) -> int:
+        """The fewest subjects that fill every stratum."""
+        return 1
+
+    @property
     def has_strata(self) -> bool:
         return self.strata_count > 1
 
@@ -156,6 +162,10 @@ class TwoLaws(Design):
     @property
     def strata_count(self) -> int:
         return len(self.x.by_stratum())
+
+    @property
+    def smallest_arm(self) -> int:
+        return next(n for n in count(1) if stratum_sizes(self.x, n).all())
 
     @property
     def kinds(self) -> Censoring:

@@ -66,7 +66,8 @@ class PermutationNull:
         beyond = _normalised(directed(observed, self.alternative), n_x, n_y) - top[-FEWEST_BEYOND]
         continued = (FEWEST_BEYOND + 1) / (size + 1) * np.exp(-beyond / (top[1:] - top[0]).mean())
         splits = exp(min(lgamma(n_x + n_y + 1) - lgamma(n_x + 1) - lgamma(n_y + 1), 690))
-        return np.asarray(np.maximum(continued, (2 if self.alternative == "two-sided" and n_x == n_y else 1) / splits))
+        least = (2 if self.alternative == "two-sided" and n_x == n_y else 1) / splits
+        return np.asarray(np.minimum(np.maximum(continued, least), 1))
 
 
 def _normalised(statistics: Floats, n_x: int, n_y: int) -> Floats:

@@ -141,3 +141,14 @@ def test_a_plugin_with_only_a_statistic_is_permuted(monkeypatch):
     compared = efbench.compare(*features["0"], "gap", calibration="permutation", permutations=20_000, rng=1).pvalue
     # The screen's null reaches about ten statistics past this one.
     assert abs(np.log(screened / compared)) < ERRORS / np.sqrt(10)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_feature_with_one_value_in_each_arm(seed):
+    assert efbench.screen({"lone": ([1.0], [2.0])}, "adaptive-dpm", jobs=1, rng=seed).pvalue[0] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("features", [pd.DataFrame({"a": [1, 2]}), {"a": [1, 2, 3]}, {"a": 1}])
+def test_features_that_are_not_pairs_of_arms(features):
+    with pytest.raises(efbench.InputError, match=r"pairs? of arms"):
+        efbench.screen(features, jobs=1)

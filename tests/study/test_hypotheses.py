@@ -106,7 +106,8 @@ def test_unequal_spread_is_a_null_in_which_wilcoxon_is_marked(tmp_path):
 def test_a_null_that_censoring_hides_is_explained(tmp_path):
     study = "scenarios: [{n: 200, x: {family: normal}, y: {scale: 4}, censoring: {type: right, at: -0.5}}]"
     study += "\nmethods: [km-precedence]\nreps: 200"
-    assert "Give the study a `horizon`" in said(run(tmp_path, study))
+    assert "under right censoring a `horizon`" in said(results := run(tmp_path, study))
+    assert "A marked null has arms that differ" in format_results(results)
     rows = run(tmp_path, study + "\nhorizon: -0.5").summary
     assert not rows.is_null.iloc[-1]
     assert rows.truth.tolist() == pytest.approx(rows.true_value.tolist())
@@ -118,6 +119,20 @@ def test_a_matched_null_keeps_the_unequal_spread():
     own = null_of(NORMAL | {"mean": 2}, {"family": "normal", "mean": 5, "sd": 4})
     assert (own.mean, own.sd) == (2, 4)
     assert null_of(NORMAL | {"mean": 2}, {"shift": 1, "scale": 3}).shift == -4
+
+
+@pytest.mark.parametrize(
+    "censoring", [{"type": "right", "at": 1}, {"type": "left", "at": 1}, {"type": "interval", "visits": [0.5, 1]}]
+)
+def test_a_matched_null_has_no_effect_within_what_censoring_shows(censoring):
+    x, y = {"family": "lognormal"}, {"family": "lognormal", "meanlog": 0.5, "sdlog": 2}
+    assert null_of(x, y, ["ef-dp"], censoring).sdlog == 1
+    assert null_of(x, y, ["ef-dp"], censoring, horizon=1).sdlog == (2 if censoring["type"] == "right" else 1)
+
+
+def test_a_method_that_would_choose_its_own_horizon_takes_the_studys():
+    rmst, milestone, cox = load(EXPONENTIAL, {"scale": 2}, ["rmst", "milestone", "cox"], horizon=2).plan.methods
+    assert (rmst.settings["horizon"], milestone.settings["at"], cox.settings["horizon"]) == (2, 2, "none")
 
 
 def test_a_matched_null_solves_for_the_studys_estimand():

@@ -38,7 +38,30 @@ def test_logrank_against_schoenfeld(tmp_path):
 def test_a_power_that_cannot_be_reached(tmp_path):
     (found,) = sizes(tmp_path, "n: 9, x: {family: normal}, y: {shift: 1}", "welch", "alternative: greater", max_n=500)
     assert (found["n_x"], found["n_y"]) == (None, None)
-    assert "cannot be reached" in found["note"]
+    assert "here the precedence P(X < Y) is at least 0.5" in found["note"]
+
+
+def test_a_search_goes_on_past_a_trial_too_short_for_the_horizon(tmp_path):
+    trial = (
+        "n: 250, x: {family: exponential, median: 12}, y: {hazard_ratio: 0.67}, censoring: {type: trial, accrual: 18"
+    )
+    extra = "estimand: survival-difference\nhorizon: 18"
+    high, low = (
+        sizes(tmp_path, f"{trial}, events: {start}}}", "milestone", extra, solve="events", power=0.85)[0]["events"]
+        for start in (400, 220)
+    )
+    assert high == pytest.approx(low, rel=0.05)
+
+
+@pytest.mark.parametrize(("events", "answers"), [(150, 2), (0.75, 1)])
+def test_trials_with_other_shares_of_events_are_other_questions(tmp_path, events, answers):
+    trial = "n: [101, 300], x: {family: exponential}, y: {hazard_ratio: 0.5}, censoring: {type: trial, accrual: 1"
+    assert len(sizes(tmp_path, f"{trial}, events: {events}}}", "logrank", precision=0.2)) == answers
+
+
+def test_an_answer_fills_every_stratum(tmp_path):
+    x = "{strata: [{family: normal}, {family: normal, mean: 3}], shares: [0.93, 0.07]}"
+    assert sizes(tmp_path, f"n: 50, x: {x}, y: {{shift: 4}}", "welch")[0]["n_x"] == 8
 
 
 def test_an_exact_test_needs_four_per_arm_however_large_the_effect(tmp_path):

@@ -121,7 +121,8 @@ def _tests_another_null(grid: Grid, method: int, row: int) -> str:
     if plan.estimand == hypothesis.estimand.label and abs(truth - (whole or 0)) > grid["bias_mcse"][row, method]:
         return (
             f" As far as censoring lets it compare the arms, the true {plan.estimand} there averages {truth:.3g}, not "
-            f"{whole:.3g}. Give the study a `horizon` to judge it on what the data can show."
+            f"{whole:.3g}. To judge it on what the data can show, give the study `estimand: distribution`, or under "
+            "right censoring a `horizon`."
         )
     return ""
 

@@ -129,6 +129,12 @@ def _footnotes(results: StudyResults) -> Iterator[str]:
     summary = results.summary
     if summary.size_inflated.any():
         yield f"* The size is above {results.alpha:g} beyond Monte Carlo error: compare size-adjusted power."
+        marked = set(summary.cell[summary.size_inflated & summary.is_null])
+        if results.plan.hypothesis.margin is None and any(
+            cell.key in marked and not cell.is_plain_null for cell in results.plan.cells
+        ):
+            yield f"  A marked null has arms that differ, though {results.plan.null_in_words}."
+            yield "  A test of another null may rightly reject there. `estimand: distribution` keeps the arms alike."
     if pooled := results.plan.unstratified:
         yield f"The strata are pooled by {joined(pooled)}."
     if results.plan.published_source:

@@ -30,7 +30,7 @@ from efbench.words import notify
 
 _CHECK_REPS = 2000
 """For the power and the size at the answer."""
-_INSIDE_THE_NULL = "the power cannot be reached: the effect goes the other way, so the null hypothesis is true"
+_INSIDE_THE_NULL = "there is no power to find, for here {}; to size for some other effect, state its `estimand`"
 _MOST_FAILING = 0.01
 """Power leaves failures out. Beyond this share, it would no longer be the chance that a real study succeeds."""
 
@@ -117,7 +117,9 @@ def sample_size(
         raise InputError(unknown("quantity to solve for", solve, get_args(Solve)))
     questions = _questions(loaded, solve, max_n)
     searches = {q: _search(q.unknown, power, precision) for q in questions if not q.cell.interior}
-    findings = dict.fromkeys(questions, _Finding(Answer(None, None), _INSIDE_THE_NULL))
+    findings = dict.fromkeys(
+        questions, _Finding(Answer(None, None), _INSIDE_THE_NULL.format(loaded.plan.null_in_words))
+    )
     with scratch_runner(replace(loaded.workload, designs={}), resources) as runner:
         simulator = _Simulator(runner, loaded.plan)
         for question, answer in _answer(searches, simulator, progress).items():
@@ -131,8 +133,8 @@ def _questions(study: Study, solve: Solve, max_n: int) -> list[_Question]:
     cells: dict[object, Cell] = {}
     for cell in plan.cells:
         if not cell.on_boundary:
-            sizes = cell.n_x / cell.n_y if solve == "patients" else (cell.n_x, cell.n_y)
-            cells.setdefault((cell.scenario, repr(cell.parameters), sizes), cell)
+            design = _at_common_size(designs[cell.key]) if solve == "patients" else designs[cell.key]
+            cells.setdefault((cell.scenario, repr(cell.parameters), design), cell)
     if not cells:
         raise InputError(
             f"{plan.name} has only null cells, in which {plan.null_in_words}; give y an effect to find a sample size "
@@ -147,6 +149,12 @@ def _questions(study: Study, solve: Solve, max_n: int) -> list[_Question]:
         null = designs.get(cell.null or "")
         questions += [_Question(cell, designs[cell.key], null, method, sought) for method in plan.methods]
     return questions
+
+
+def _at_common_size(design: Design) -> Design:
+    """Designs that differ only in size then agree. Those with other shares of arms or of events do not."""
+    n_x = round(MAX_OBSERVATIONS * design.n_x / (design.n_x + design.n_y))
+    return design.resized(n_x, MAX_OBSERVATIONS - n_x)
 
 
 def _search(sought: Unknown, power: float, precision: float) -> Search:
@@ -264,7 +272,7 @@ def _record(question: _Question, found: _Finding, checked: StudyResults | None, 
         found.note,
         events.shortfall if events else None,
         timeline.caution if timeline else None,
-        "the size is above alpha, so this n is too small for a fair test" if inflated else None,
+        _why_inflated(question.null, plan) if inflated else None,
         *(note.rstrip(".") for note in (checked.notes if checked else ())),
     ]
     return {
@@ -285,6 +293,12 @@ def _record(question: _Question, found: _Finding, checked: StudyResults | None, 
         "failed": found.failed,
         "note": "; ".join(filter(None, notes)) or None,
     }
+
+
+def _why_inflated(null: Design | None, plan: Plan) -> str:
+    if null is None or null.same_law:
+        return "the size is above alpha, so this n is too small for a fair test"
+    return f"the size is above alpha where the arms differ but {plan.null_in_words}"
 
 
 def _course(timeline: Timeline | None, row: dict[str, Any]) -> dict[str, Any]:

@@ -42,9 +42,10 @@ class Search:
         while above > max(1.5 * below, below + 1, self.smallest):
             yield from self._simulate({n}, _BRACKET_REPS)
             rejections, tests = self.counts[n]
-            if not tests:
+            if not tests and above == inf:
                 return Answer(None, None)
-            short = rejections < self.power * tests
+            # Below a size that has the power, one at which the test cannot be made is merely too small.
+            short = not tests or rejections < self.power * tests
             if short and n == self.largest:
                 if self._clearly_short(n):
                     return Answer(None, None, rejections / tests)

@@ -53,7 +53,8 @@ class Patients(Unknown):
 
     def limits(self) -> Limits:
         smaller, larger = sorted([self.design.n_x, self.design.n_y])
-        return Limits(2, smaller, max(2, self.max_n * smaller // larger))
+        fewest = max(2, self.design.smallest_arm)
+        return Limits(fewest, smaller, max(fewest, self.max_n * smaller // larger))
 
     def applied(self, value: int, design: Design) -> Design:
         return design.resized(*self._sizes(value))

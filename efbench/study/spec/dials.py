@@ -25,6 +25,8 @@ def dials_of_laws(
     design: TwoLaws, y: Effect | ByStratum | Family, hypothesis: Hypothesis, levels: Levels
 ) -> Iterator[Dial]:
     """In the order to try them."""
+    if hypothesis.margin is None and hypothesis.is_hidden_by(design.kinds):
+        return  # Arms that differ could have a precedence of ½ in all, and a large effect where they are seen.
     x, usual = design.x, _usual_effect(design.x, hypothesis)
 
     def dial(key: str, start: float, change: Callable[[dict[str, float]], Effect | Law]) -> Dial:

@@ -7,7 +7,6 @@ from efbench.data.sample import Censoring
 from efbench.errors import InputError
 from efbench.estimands.contract import ESTIMANDS, Estimand
 from efbench.estimands.hypothesis import Hypothesis, checked_margin
-from efbench.estimands.precedence import PRECEDENCE
 from efbench.generate.design import Design
 from efbench.io.document import Document
 from efbench.methods.contract import Method
@@ -29,12 +28,12 @@ def read_hypothesis(study: Document, spec: StudySpec) -> Hypothesis:
 def supplied_options(kind: type[Method], hypothesis: Hypothesis) -> dict[str, float]:
     """The options that a method gets from the hypothesis, unless the study gives it its own."""
     fields, supplied = kind.model_fields, {}
-    if kind.estimand is not None and hypothesis.name not in kind.estimand_names():
-        return {}
-    follows_study = kind.estimand or issubclass(kind, PluginMethod)
-    if kind.horizon_option in fields and hypothesis.horizon is not None and follows_study:
+    follows_study = hypothesis.name in kind.estimand_names() if kind.estimand else issubclass(kind, PluginMethod)
+    horizon = fields.get(kind.horizon_option)
+    # One that would choose a horizon by itself takes the study's, whatever it estimates.
+    if horizon and hypothesis.horizon is not None and (follows_study or horizon.default == "auto"):
         supplied[kind.horizon_option] = hypothesis.horizon
-    if "margin" in fields and (hypothesis.margin is not None or fields["margin"].is_required()):
+    if follows_study and "margin" in fields and (hypothesis.margin is not None or fields["margin"].is_required()):
         supplied["margin"] = hypothesis.null_value
     return supplied
 
@@ -70,14 +69,15 @@ def check_tests(method: Method, hypothesis: Hypothesis) -> None:
 
 
 def check_margin_is_seen(method: Method, kinds: Censoring, hypothesis: Hypothesis) -> None:
-    """Censoring ties values that the true precedence orders, so the method's would lie nearer ½ than the margin."""
-    if hypothesis.margin is None or method.estimand != PRECEDENCE or isinstance(method, PluginMethod):
-        return
-    cause = f"{method.name} ties the values that censoring leaves unordered, so it would not test the study's margin"
-    if kinds & (Censoring.LEFT | Censoring.INTERVAL):
-        raise InputError(f"{cause}; a margin for the precedence needs complete or right-censored data")
-    if kinds and hypothesis.horizon is None:
-        raise InputError(f"{cause}; give the study a `horizon`, and a margin for the precedence up to that time")
+    """Ties draw the precedence towards ½, and so away from the margin. A plug-in's model may see past them."""
+    if hypothesis.margin is not None and hypothesis.is_hidden_by(kinds) and not isinstance(method, PluginMethod):
+        remedy = "a margin for the precedence needs complete or right-censored data"
+        if kinds == Censoring.RIGHT:
+            remedy = "give the study a `horizon`, and a margin for the precedence up to that time"
+        raise InputError(
+            f"{method.name} ties the values that censoring leaves unordered, so it would not test the study's margin; "
+            + remedy
+        )
 
 
 def estimand_among(method: Method, kinds: set[Censoring], hypothesis: Hypothesis) -> Estimand | None:
