@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from efbench.cli.studies import Jobs, Plugins, Reps, Scheduler, StudyArgument
 from efbench.errors import InputError
-from efbench.words import readable
+from efbench.words import counted, readable
 
 if TYPE_CHECKING:
     from efbench.study.planning.forecast import Forecast
@@ -30,7 +30,8 @@ def check(study: StudyArgument, reps: Reps = None, plugin: Plugins = None) -> No
     loaded = load_study(study, reps, plugin or ())
     plan, target = loaded.plan, loaded.precision
     length = f"to an error of {target.mcse:g}" if target else f"{plan.cells[0].reps:,} replicates"
-    print(one_line(f"{plan.name} is valid: {len(plan.cells):,} cells, {len(plan.methods)} methods, {length}"))
+    contents = f"{counted(len(plan.cells), 'cell')}, {counted(len(plan.methods), 'method')}"
+    print(one_line(f"{plan.name} is valid: {contents}, {length}"))
     print(f"The null hypothesis is that {plan.null_in_words}.\n\n{format_cells(plan)}\n", flush=True)
     if plan.has_trials:
         print(f"{format_timelines(loaded)}\n", flush=True)

@@ -39,6 +39,9 @@ class FergusonTest(BayesianTest):
         """A discrete posterior is too narrow in small samples, where a smooth one has its prior to steady it."""
         return np.full(arms.batch_size, 1 if self.model.discrete else MODEL_SHARE)
 
+    def shrinks(self, arms: TwoArms) -> Bools:
+        return np.ones(arms.batch_size, dtype=bool)
+
     def evaluate(self, arms: TwoArms, request: Request) -> Results:
         results = super().evaluate(arms, request)
         # What the data cannot order draws the precedence towards ½, which would refute a margin with no evidence.
@@ -70,9 +73,6 @@ class MixtureTest(FergusonTest):
 
     prior: MixturePrior
     transform: Transform
-
-    def shrinks(self, arms: TwoArms) -> Bools:
-        return np.ones(arms.batch_size, dtype=bool)
 
     def test_rows(self, rows: Bools, arms: TwoArms, limits: Resolutions, request: Request, results: Results) -> None:
         if self.wants_cumulants(request) and rows.any():
