@@ -18,8 +18,9 @@ import pandas as pd
 RELEASE = "b7e3d4d"
 ROOT = Path(__file__).parents[1]
 SIZES = (25, 100, 500)
-STUDIES = {"ef-dpm": (8, 600), "ef-dp": (8, 2000), "sp-dpm": (4, 80), "so-dpm": (4, 80), "cox": (200, 80)}
-"""Each method's target, and the replicates per cell that the release runs. This checkout runs as many times more."""
+TARGETS = {"ef-dpm": 8, "ef-dp": 8, "sp-dpm": 4, "so-dpm": 4, "cox": 200}
+LEAST_SECONDS = 3
+"""A study's replicates must take so long, or the noise of its start-up would show."""
 STUDY = """
 scenarios:
   - {{n: {n}, x: {{family: normal, mean: 10, sd: 2}}, y: {{shift: [0, {shift}]}}, censoring: {censoring}}}
@@ -54,21 +55,28 @@ def study(source, path, reps):
     return seconds(source, "run", path, "--no-report", "--jobs", 1, "--reps", reps)
 
 
+def per_replicate(source, path, fixed, reps):
+    """In milliseconds, from a study of two cells; and the replicates that it took."""
+    while (net := study(source, path, reps) - fixed) < LEAST_SECONDS:
+        reps = round(reps * min(1.4 * LEAST_SECONDS / max(net, 0.01), 15))
+    return net / (2 * reps - 4) * 1e3, reps
+
+
 def studies(release, folder):
     """A null and an alternative that has a power of about a half, where the most replicates lie near the level."""
     path = folder / "study.yaml"
-    for method, (target, reps) in STUDIES.items():
+    for method, target in TARGETS.items():
         for kind, censoring in CENSORING.items():
-            fixed = {}
-            for n in SIZES:
+            fixed, reps = {}, dict.fromkeys((ROOT, release), 100)
+            for n in reversed(SIZES):
                 path.write_text(STUDY.format(n=n, shift=round(5.6 / n**0.5, 3), censoring=censoring, method=method))
-                each = []
-                for source, count in ((ROOT, reps * target), (release, reps)):
+                times = {}
+                for source in reps:
                     if source not in fixed:
-                        study(source, path, reps)
+                        study(source, path, 20)
                         fixed[source] = min(study(source, path, 2) for _ in range(2))
-                    each.append((study(source, path, count) - fixed[source]) / (2 * count - 4) * 1e3)
-                show(f"{method}, n = {n}, {kind}, ms", *each, target)
+                    times[source], reps[source] = per_replicate(source, path, fixed[source], reps[source])
+                show(f"{method}, n = {n}, {kind}, ms", times[ROOT], times[release], target)
 
 
 def tables(release, folder):

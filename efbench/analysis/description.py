@@ -153,10 +153,10 @@ def _by_kaplan_meier(sample: Sample, horizon: float | None, level: float) -> Des
     ends_censored = not curve.survival.size or curve.survival[-1] > 0
     if horizon is None or (ends_censored and horizon > last + 1e-9 * abs(last)):
         return Description(median, interval, level, known)
-    within = curve.times <= horizon
-    widths = np.diff(curve.times[within], append=horizon)
+    within, end = curve.times <= horizon, min(horizon, last)
+    widths = np.diff(curve.times[within], append=end)
     areas_after = (curve.survival[within] * widths)[::-1].cumsum()[::-1]
-    mean = float(horizon - (1 - curve.survival[within]) @ widths)
+    mean = float(end - (1 - curve.survival[within]) @ widths)
     margin = z * float(np.sqrt(areas_after**2 @ curve.greenwood[within]))
     return Description(median, interval, level, known, mean, (mean - margin, mean + margin), horizon)
 

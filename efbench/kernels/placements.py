@@ -125,4 +125,6 @@ def _moments(first: Ints, stop: Ints, cdf: Floats, integral: Floats) -> tuple[fl
         total, squares, cubes = total + distance, squares + distance**2, cubes + distance**3
         reach = max(reach, abs(distance))
     mean = total / first.size
-    return 0.5 + mean, max(squares - total * mean, 0.0), cubes - 3 * mean * squares + 2 * total * mean**2, reach
+    squares, cubes = max(squares - total * mean, 0.0), cubes - 3 * mean * squares + 2 * total * mean**2
+    # Where nothing varies, rounding could leave cubes that no such squares allow.
+    return 0.5 + mean, squares, min(max(cubes, -(squares**1.5)), squares**1.5), reach

@@ -8,10 +8,13 @@ from efbench.arrays import Floats, Singles
 from efbench.kernels.jit import kernel
 from efbench.kernels.simd import WIDTH, Lanes, lanes, load, maximum, sqrt, store, where
 from efbench.kernels.special import LN2, log2
+from efbench.kernels.tally import tied
 
 ORDER_STATISTICS = 33
 _ANCHORS = (0, 1, 4, 8, 12, 16, 20, 24, 28, 31, 32)
 _CANDIDATES = len(_ANCHORS) ** 2
+_FARTHEST = 1e18
+"""Float32 can square it."""
 
 
 @kernel(inline=True)
@@ -57,29 +60,38 @@ def fill_most_normal(ordered: Floats, scores: Floats, origin: Floats, unit: Floa
     for row in range(len(ordered)):
         values = ordered[row, : _known(ordered[row])]
         origin[row], unit[row] = values[0] if values.size else 0.0, 1.0
-        reach = values[-1] - values[0] if values.size else 0.0
-        if reach == 0:
+        if not values.size or values[-1] == values[0]:
             continue
         for i in range(ORDER_STATISTICS):
-            points[i] = (_at_rank(values, i * (values.size - 1) / (ORDER_STATISTICS - 1)) - values[0]) / reach
+            points[i] = _at_rank(values, i * (values.size - 1) / (ORDER_STATISTICS - 1))
         _list_candidates(points, offsets, units)
         for start in range(0, _CANDIDATES, WIDTH):
             store(fits, start, _normality(offsets, start, 1.0 / load(units, start), scores[row]))
         best = 0
         for candidate in range(_CANDIDATES):
             best = candidate if fits[candidate] > fits[best] else best
-        origin[row], unit[row] = values[0] + reach * points[_ANCHORS[best // len(_ANCHORS)]], reach * units[best]
+        anchor, other = _ANCHORS[best // len(_ANCHORS)], _ANCHORS[best % len(_ANCHORS)]
+        origin[row], unit[row] = points[anchor], _unit(points, anchor, other)
+
+
+@kernel(inline=True)
+def _unit(points: Floats, anchor: int, other: int) -> float:
+    """Their distance, or else one so long that there is in effect no transform."""
+    low, high = points[min(anchor, other)], points[max(anchor, other)]
+    return float(10 * (points[-1] - points[0]) if tied(low, high) else high - low)
 
 
 @kernel(inline=True)
 def _list_candidates(points: Floats, offsets: Singles, units: Singles) -> None:
+    """Each origin's are in its own shortest unit, so that a far outlier cannot round the other values together."""
     for number, anchor in enumerate(_ANCHORS):
-        first = number * len(_ANCHORS)
+        first, shortest = number * len(_ANCHORS), np.inf
+        for other in _ANCHORS:
+            shortest = min(shortest, _unit(points, anchor, other))
         for i in range(ORDER_STATISTICS):
-            store(offsets[i], first, lanes(points[i] - points[anchor]))
+            store(offsets[i], first, lanes(min(max((points[i] - points[anchor]) / shortest, -_FARTHEST), _FARTHEST)))
         for position, other in enumerate(_ANCHORS):
-            distance = abs(points[other] - points[anchor])
-            units[first + position] = distance if distance >= 1e-15 else 10.0  # in effect, no transform
+            units[first + position] = min(_unit(points, anchor, other) / shortest, 10 * _FARTHEST)
 
 
 @kernel(inline=True)

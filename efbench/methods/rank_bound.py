@@ -57,8 +57,8 @@ def hold_to_ranks(method: Method, arms: TwoArms, request: Request, results: Resu
         level = method.level
         lower, upper = ranks.interval(estimate, np.maximum(1 - (1 - level) / share, 0))
         # Whether an end passes the null is for the test itself to say.
-        lower = np.where(less > (1 - level) / 2, np.minimum(lower, null), np.where(lower > null, lower, 1))
-        upper = np.where(greater > (1 - level) / 2, np.maximum(upper, null), np.where(upper < null, upper, 0))
+        lower = np.where(less > (1 - level) / 2, np.minimum(lower, null), np.maximum(lower, np.nextafter(null, 1)))
+        upper = np.where(greater > (1 - level) / 2, np.maximum(upper, null), np.minimum(upper, np.nextafter(null, 0)))
         results.lower[rows] = np.minimum(results.lower[rows], lower)
         results.upper[rows] = np.maximum(results.upper[rows], upper)
 

@@ -10,11 +10,15 @@ import numpy as np
 from efbench.arrays import Floats, Ints
 from efbench.data.resolution import Resolution
 from efbench.data.sample import Sample
+from efbench.errors import InputError
 from efbench.estimands.precedence import precedence_over_bins
 from efbench.models.contract import Chain, Length, Model
 from efbench.models.laws import Laws, NormalMixtures
 from efbench.models.mixture_data import MixtureData
 from efbench.models.scale import Transform
+
+_WIDEST_SPREAD = 1e140
+"""Priors hold its square."""
 
 
 class MixtureModel(Model):
@@ -24,6 +28,8 @@ class MixtureModel(Model):
         super().__init__(pooled, prior, transform, covariates)
         self.data = MixtureData.of(pooled[None], transform)
         self.scale, self.tied = self.data.scale[0], bool(self.data.tied[0])
+        if not 1 / _WIDEST_SPREAD < self.scale.spread < _WIDEST_SPREAD:
+            raise InputError(f"no prior can be stated for a spread of {self.scale.spread:.3g}; use other units")
         self.observations = self.data.observations[0]
         """On the standardised scale."""
 

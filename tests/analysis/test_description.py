@@ -100,3 +100,8 @@ def test_too_few_observations_have_no_bootstrap_interval():
     lower = np.arange(6.0)
     assert efbench.describe(Sample(lower[:5], lower[:5] + 0.5)).median_interval is None
     assert efbench.describe(Sample(lower, lower + 0.5)).median_interval is not None
+
+
+@pytest.mark.parametrize("limit", [10, 1e17, np.inf])
+def test_a_mean_restricted_far_past_the_last_event_is_the_mean(limit):
+    assert efbench.describe([1, 2, 3], restricted_to=limit).restricted_mean == pytest.approx(2)

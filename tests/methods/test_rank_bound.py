@@ -201,3 +201,13 @@ def test_a_margins_null_names_what_was_tied(kind, ties):
     rng = np.random.default_rng(1)
     x, y = (observe(kind, rng.exponential(1, 40), rng) for _ in "xy")
     assert ties in compare(x, y, "ef-dp", margin=0.4, rng=1).null
+
+
+@pytest.mark.parametrize("method", WITH_MARGIN)
+def test_arms_that_do_not_overlap_at_any_sizes(method):
+    options = {} if method == "km-precedence" else {"draws": 400}
+    for n_x, n_y in [(3, 6), (5, 6), *((n, n) for n in range(15, 41))]:
+        x, y = np.arange(n_x), np.arange(n_y) + 100
+        assert compare(x, y, method, rng=1, **options).interval[0] < 1 - 1 / n_x
+        if n_x > 5:
+            assert compare(x, y, method, margin=0.4, alternative="less", rng=1, **options).pvalue < 0.01
