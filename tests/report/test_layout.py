@@ -18,8 +18,10 @@ from efbench.report.study.facets import narrowed, pages
 from efbench.report.study.formats import table_files
 from efbench.report.study.grid import Grid
 from efbench.report.study.loops import Loop
+from efbench.report.study.pivot import stub_of
 from efbench.report.study.settings import method_settings
 from efbench.report.study.tables import rate_tables
+from efbench.report.study.terminal import format_results
 from efbench.study.factors import Factor
 from efbench.study.plan import Naming
 from efbench.study.spec.schema import study_schema
@@ -235,3 +237,12 @@ def test_results_show_as_tables_in_a_notebook(folder):
     assert page.count("<table>") == 3
     assert "delay (months)" in page
     assert f"<td>{grid['adjusted_power'][grid.effects[-1], 0]:.3f} <small>" in page
+
+
+def test_two_nulls_at_one_level_are_both_shown_and_told_apart(tmp_path):
+    scenario = {"n": 9, "x": {"family": "normal"}, "y": {"shift": [0, 1], "scale": 3}}
+    study = {"reps": 20, "scenarios": [scenario | {"censoring": {"type": "right", "at": 1}}], "methods": ["logrank"]}
+    results = efbench.run_study(study, tmp_path, jobs=1, report=False, progress=False)
+    assert len(re.findall(r"^ +0 +null", printed := format_results(results), re.MULTILINE)) == 2
+    assert printed.count("null, Y = X") == 1
+    assert [name[-1] for name in stub_of(Grid(results), range(3)).names] == ["yes", "Y = X", ""]

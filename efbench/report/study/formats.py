@@ -1,5 +1,6 @@
 """A table, and its CSV, Markdown and LaTeX forms."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import groupby
@@ -11,6 +12,7 @@ import pandas as pd
 from efbench.owned import Files
 from efbench.report.common.escape import latex_text, markdown_text, results_csv
 from efbench.report.study.grid import signed
+from efbench.study.plan import Cell
 
 AT_A_GLANCE = 20
 """Rows. A longer table scrolls."""
@@ -177,3 +179,13 @@ def _latex_cell(text: str, width: int, left: bool, anchor: str) -> str:
     if _printed(text) <= width:
         return escaped
     return rf"\parbox[{anchor}]{{{width * 0.52:.1f}em}}{{\ragged{'right' if left else 'left'}\strut {escaped}\strut}}"
+
+
+def nulls_to_mark(cells: Sequence[Cell]) -> set[str]:
+    """The keys of nulls in which Y is X, where a null whose arms differ has the same levels and so the same name."""
+
+    def levels(cell: Cell) -> object:
+        return cell.scenario, cell.n_x, cell.n_y, repr(cell.parameters)
+
+    differing = {levels(cell) for cell in cells if cell.is_null and not cell.is_plain_null}
+    return {cell.key for cell in cells if cell.is_plain_null and levels(cell) in differing}

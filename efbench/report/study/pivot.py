@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from efbench.report.study.facets import without
-from efbench.report.study.formats import AT_A_GLANCE, Entry
+from efbench.report.study.formats import AT_A_GLANCE, Entry, nulls_to_mark
 from efbench.report.study.grid import Grid, of_y
 from efbench.study.factors import METHOD, SCENARIO, SIZE, Place, outermost
 from efbench.study.plan import Layout
@@ -62,9 +62,11 @@ def stub_of(grid: Grid, rows: Sequence[int], omit: Sequence[str] = (), say_added
     if not apart:
         paths, header = [*paths, ""], [*header, "setting"]
         columns.append([", ".join(factors.settings(without(place, (SCENARIO, SIZE)))) for place in places])
-    if any(cell.interior if only_nulls else cell.is_null for cell in cells):
+    alike = nulls_to_mark(cells)
+    if alike or any(cell.interior if only_nulls else cell.is_null for cell in cells):
         paths, header = [*paths, _NULL], [*header, _NULL]
-        columns.append(["yes" if cell.added and not say_added else cell.null_word for cell in cells])
+        words = ["yes" if cell.added and not say_added else cell.null_word for cell in cells]
+        columns.append(["Y = X" if cell.key in alike else word for cell, word in zip(cells, words, strict=True)])
     return Stub(paths, header, [tuple(column[at] for column in columns) for at in range(len(rows))], note)
 
 

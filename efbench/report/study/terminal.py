@@ -12,7 +12,7 @@ from rich.cells import cell_len
 
 from efbench.report.common.columns import GAP, aligned
 from efbench.report.common.escape import one_line
-from efbench.report.study.formats import figures_for, number
+from efbench.report.study.formats import figures_for, nulls_to_mark, number
 from efbench.report.study.published import published_verdicts
 from efbench.study.measures.results import StudyResults, cell_columns, true_values
 from efbench.study.plan import Cell, Plan, ScenarioPlan, paired_with_size
@@ -161,12 +161,11 @@ def _table(scenario: ScenarioPlan, cells: list[tuple[Cell, dict[str, Any]]], mea
     stubs: dict[tuple[str, ...], None] = {}
     paired = paired_with_size([cell for cell, _ in cells], scenario.axes)
     axes = [path for path in scenario.axes if path not in paired]
+    alike = nulls_to_mark([cell for cell, _ in cells])
     for cell, rates in cells:
         levels = (in_words(cell.parameters.get(path, "")) for path in axes)
-        stub = (
-            *levels,
-            "inside null" if cell.interior else "null" if cell.is_null else "" if axes else "effect",
-        )
+        kind = "inside null" if cell.interior else "null" if cell.is_null else "" if axes else "effect"
+        stub = (*levels, "null, Y = X" if cell.key in alike else kind)
         stubs[stub] = None
         group = f"n = {cell.n_x}" if cell.n_x == cell.n_y else f"n = {cell.n_x}, {cell.n_y}"
         group += "".join(f", {path.rpartition('.')[2]} {in_words(cell.parameters.get(path))}" for path in paired)
