@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
 from efbench.arrays import Floats, Ints
 from efbench.report.common.escape import figure_text, shortened_apart
-from efbench.report.common.style import method_pens
 from efbench.study.factors import SCENARIO, SIZE, Factor, Factors, Place, size_level
 from efbench.study.measures.results import StudyResults
 from efbench.study.plan import Cell, Naming
+
+if TYPE_CHECKING:
+    from efbench.report.common.style import Pen
 
 Item = TypeVar("Item")
 ALLOCATION = "allocation"
@@ -41,7 +43,6 @@ class Grid:
         self.short_labels = [figure_text(label) for label in shortened_apart(self.labels, 36)]
         self.factors = Factors(self.plan)
         self.factors[ALLOCATION] = Factor(ALLOCATION, Naming("n in Y / n in X"), map(allocation, self.cells))
-        self.pens = list(method_pens(self.labels).values())
         self.axes = {scenario.name: scenario.axes for scenario in self.plan.scenarios}
         self.level = f"at α = {self.alpha:g} ({'two' if self.plan.alternative == 'two-sided' else 'one'}-sided)"
         self.scenario_rows: dict[str, list[int]] = {name: [] for name in self.axes}
@@ -60,6 +61,12 @@ class Grid:
         """A column of the summary or of the timings."""
         table = self.results.summary if measure in self.results.summary else self.results.timings
         return np.asarray(table[measure]).reshape(len(self.cells), len(self.labels))
+
+    @cached_property
+    def pens(self) -> "list[Pen]":
+        from efbench.report.common.style import method_pens  # Printed tables need no matplotlib.
+
+        return list(method_pens(self.labels).values())
 
     @cached_property
     def ranked(self) -> tuple[Ints, Ints]:
