@@ -81,7 +81,10 @@ def test_data_without_information(name):
 
 @pytest.mark.validation
 def test_null_pvalues_are_uniform(name):
-    rng, reps = np.random.default_rng(1), 300 if name == "cox" else 20_000
-    pvalues = run(name, draw(name, rng, (reps, 200)), draw(name, rng, (reps, 200))).pvalue
-    for level in (0.05, 0.5):
+    """Those of the textbook test. A default that takes the larger of two p-values must still be right at 0.05."""
+    rng, reps = np.random.default_rng(1), 20_000
+    x, y = draw(name, rng, (reps, 200)), draw(name, rng, (reps, 200))
+    textbook, default = run(name, x, y, calibration="none").pvalue, run(name, x, y).pvalue
+    assert (default >= textbook).all()
+    for pvalues, level in ((textbook, 0.05), (textbook, 0.5), (default, 0.05)):
         assert (pvalues <= level).mean() == pytest.approx(level, abs=4 * np.sqrt(level * (1 - level) / reps))
