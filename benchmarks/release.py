@@ -109,7 +109,8 @@ def features(folder, count, n):
 
 
 def screen(release, folder):
-    few, many = (["screen", features(folder, count, 50), "--group", "arm", "--jobs", 1] for count in (10, 5000))
+    options = ["--group", "arm", "--jobs", 1, "--out", "screen.csv"]
+    few, many = (["screen", features(folder, count, 50), *options] for count in (10, 5000))
     show(
         "screen, 5,000 features, s",
         *(-start_up(source, *few) + seconds(source, *many) for source in (ROOT, release)),
