@@ -63,10 +63,15 @@ def from_package(path: Path, encoding: str | None) -> Frame:
     labels = {
         tidy(column or ""): {as_text(code): str(label) for code, label in sets[name].items()}
         for column, format_name in about.variable_to_label.items()
-        if (name := format_name if format_name in sets else format_name.rstrip("0123456789.")) in sets
+        if (name := _catalogued(format_name) if catalogue else format_name) in sets
     }
     header, rows = [tidy(name or "") for name in data.columns], np.arange(1, len(data) + 1)
     return Frame(str(path), header, rows, lambda position: _texts(data.iloc[:, position]), labels)
+
+
+def _catalogued(format_name: str) -> str:
+    """A column's SAS format may have a width, as in ARMF8., where the catalogue has ARMF. alone."""
+    return f"{format_name.rstrip('0123456789.').upper()}."
 
 
 def _read_package(path: Path, reader: str, kind: str, encoding: str | None) -> Any:

@@ -255,6 +255,14 @@ def test_value_labels(tmp_path, suffix):
         assert (arms.labels, shown(arms.x), shown(arms.y)) == (("placebo", "drug"), "0+ 1.234", "5")
 
 
+@pytest.mark.parametrize("written", ["ARMF.", "ARMF8.", "armf12.2"])
+def test_a_sas_format_has_its_labels_at_any_width(tmp_path, written):
+    sas_with_catalogue(tmp_path)
+    pyreadstat.write_xport(TRIAL, path := tmp_path / "trial.xpt", variable_format={"arm": written, "t": "DAYS8."})
+    arms = efbench.read_arms(path, group="arm", value="t")
+    assert (arms.labels, shown(arms.x)) == (("drug", "placebo"), "5")
+
+
 def test_a_catalogue_of_the_files_own_name_comes_first_and_a_damaged_one_is_named(tmp_path):
     sas_with_catalogue(tmp_path)
     (tmp_path / "formats.sas7bcat").rename(tmp_path / "trial.sas7bcat")
