@@ -12,7 +12,7 @@ import numpy as np
 from efbench.arrays import Bools, Floats
 from efbench.data.arms import TwoArms
 from efbench.errors import InputError
-from efbench.io.fields import AmbiguousError, Mark, NumberReader, as_number, check_numbers
+from efbench.io.fields import AmbiguousError, Mark, NumberReader, check_numbers
 from efbench.io.groups import split_arms
 from efbench.io.layouts import joined_table, wide_table
 from efbench.io.outcomes import limit_columns, measured, read_limits
@@ -29,6 +29,7 @@ from efbench.io.subjects import (
 )
 from efbench.io.table import Column, LeftOut, Table, without_gaps
 from efbench.io.vocabulary import SUBJECT_NAME, fold, is_named
+from efbench.spelling import option
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,8 @@ def read_features(
     check_subjects(table, in_y[kept], used)
     reader = _FeatureReader(table, labels, in_y[kept])
     named = _matching(table, as_texts(include))
-    unwanted = _matching(table, as_texts(exclude)) | {table.column(name).position for name in used} | reader.helpers()
+    unwanted = _matching(table, as_texts(exclude)) | {table.column(name).position for name in used}
+    unwanted |= reader.helpers(settled=named | unwanted)
     repeats, features = Counter(table.header), {}
     skipped: dict[str, str] = {}
     for position in sorted((named or set(range(len(table.header)))) - unwanted):
@@ -160,11 +162,25 @@ class _FeatureReader:
         self._subjects, self._strata = rows_of_subjects(table), read_strata(table, in_y)
         self._notes: list[str] = []
 
-    def helpers(self) -> set[int]:
-        """The columns of flags and limits."""
+    def helpers(self, settled: set[int]) -> set[int]:
+        """The columns of flags and limits. The user has said what the `settled` columns are."""
         reading = self._table.reading
-        limits = [] if self._table.limits else limit_columns(reading)
-        return _matching(self._table, [*as_texts(reading.nondetect), *limits])
+        limits = limit_columns(reading) if self._table.limits is None else []
+        return {at for pattern in [*as_texts(reading.nondetect), *limits] for at in self._helpers(pattern, settled)}
+
+    def _helpers(self, pattern: str, settled: set[int]) -> set[int]:
+        """Refuses a column that fits the pattern and serves no feature, whose non-detects would pass as detected."""
+        table = self._table
+        if "*" not in pattern:
+            return {table.column(pattern).position}
+        served = {own.position: helper.position for own in table.columns() if (helper := self._helper(pattern, own))}
+        if strays := _matching(table, [pattern]) - set(served) - set(served.values()) - settled:
+            stray = Column(table, min(strays))
+            raise InputError(
+                f"{stray.place} fits {pattern!r}, but belongs to no feature; mend the pattern or the name, or give "
+                f"{option('exclude', [stray.name])}"
+            )
+        return set(served.values())
 
     def remarks(self) -> list[str]:
         """Thousands of features may each have the same to say."""
@@ -196,9 +212,8 @@ class _FeatureReader:
 
     def _limits(self, feature: Column) -> Floats | float:
         table = self._table
-        if table.limits:
-            limit = as_number(table.limits[feature.name].lstrip("< "))
-            return np.nan if limit is None else limit
+        if table.limits is not None:
+            return float(table.limits[feature.position])
         if not limit_columns(table.reading):
             return read_limits(self._numbers, table)
         column = self._helper(table.reading.limit, feature)
@@ -206,14 +221,17 @@ class _FeatureReader:
 
     def _helper(self, pattern: str | None, feature: Column) -> Column | None:
         """The column that the user named for this feature's flags or limits, if it has one."""
-        if pattern is None or "*" not in pattern:
-            return None if pattern is None else self._table.column(pattern)
-        position = self._positions.get(fold(pattern.replace("*", feature.name)))
+        if pattern is None:
+            return None
+        name = pattern.replace("*", feature.name)
+        position = self._positions.get(name, self._positions.get(fold(name)))
         return None if position is None else Column(self._table, position)
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {fold(name): position for position, name in enumerate(self._table.header)}
+        """By each name as it is and folded. An exact match wins, since Co and CO may both be features."""
+        exact = {name: position for position, name in enumerate(self._table.header)}
+        return {fold(name): position for name, position in exact.items()} | exact
 
 
 def _matching(table: Table, patterns: Sequence[str]) -> set[int]:

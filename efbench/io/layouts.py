@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from efbench.arrays import Bools
+from efbench.arrays import Bools, Floats
 from efbench.errors import InputError
-from efbench.io.fields import as_number
+from efbench.io.fields import NumberReader, as_number
 from efbench.io.reading import Reading
+from efbench.io.selection import empty_missing
 from efbench.io.source import Grid, Source, read_grid, read_table
 from efbench.io.table import Column, LeftOut, Table
 from efbench.io.vocabulary import TOTALS, fold, is_blank, label_key, tidy
@@ -76,10 +77,21 @@ def _turned(grid: Grid, key_row: int, name_column: int, *, from_key_row: bool = 
     table = Table(grid.place, header, cells[:, others].T, others + 1, grid.reading, turned=True)
     if unused := [number for number, row in enumerate(grid.rows, 1) if number not in kept and "".join(row).strip()]:
         table.left_out.append(LeftOut("of titles, names or totals, or with no values", unused))
-    if grid.reading.limit is not None and (limit := fold(grid.reading.limit)) in (tops := list(map(fold, filled[top]))):
-        table.limits.update(zip(header, cells[:, tops.index(limit)], strict=True))
+    tops = [tidy(text) for text in filled[top][:width]]
+    if (limit := grid.reading.limit) is not None and fold(limit) in map(fold, tops):
+        upright = Table(grid.place, tops, cells, np.array(list(kept)), grid.reading)
+        table.limits = _limits_by_row(upright, limit, key)
     table.notes.append("the features are in rows, and the subjects in columns")
     return table
+
+
+def _limits_by_row(table: Table, name: str, key: int) -> Floats:
+    """The row `key`, of groups or names, has none."""
+    limits, features = np.full(table.rows.size, np.nan), table.rows != key
+    column = table.taking(features).column(name)
+    empty_missing(column)
+    limits[features] = NumberReader(column.table).read(column, censored=True).values
+    return limits
 
 
 def joined_table(source: Source, groups: Source, names: Sequence[str], reading: Reading) -> Table:
@@ -111,6 +123,7 @@ def joined_table(source: Source, groups: Source, names: Sequence[str], reading: 
         header=header,
         texts=texts,
         labels=table.labels | about.labels,
+        limits=None if table.limits is None else np.r_[np.full(len(added), np.nan), table.limits[others]],
         borrowed={column.name: column.place for column in wanted},
     )
 

@@ -15,9 +15,13 @@ def select(table: Table) -> Table:
         table = _keep(table.column(name), values)
     if table.reading.missing:
         for column in table.columns():
-            if codes := _missing_codes(column):
-                table.texts[_holding(column, codes), column.position] = ""
+            empty_missing(column)
     return table
+
+
+def empty_missing(column: Column) -> None:
+    if codes := _missing_codes(column):
+        column.table.texts[_holding(column, codes), column.position] = ""
 
 
 def _keep(column: Column, values: list[str]) -> Table:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from efbench.arrays import Bools, Ints
+from efbench.arrays import Bools, Floats, Ints
 from efbench.errors import InputError, unknown
 from efbench.io.reading import Reading
 from efbench.io.vocabulary import fold, tidy
@@ -38,8 +38,8 @@ class Table:
     """By column, the label that SAS, SPSS or Stata gives each code."""
     turned: bool = False
     """The file has these rows as its columns."""
-    limits: dict[str, str] = field(default_factory=dict)
-    """Where features are in rows, each one's cell in the column of detection limits."""
+    limits: Floats | None = None
+    """Where the file has features in rows and a column of detection limits, the limit of each column here."""
     borrowed: dict[str, str] = field(default_factory=dict)
     """By name, the place of each column that came from a second file."""
     reread: Callable[[], "Table"] | None = None

@@ -66,6 +66,25 @@ def test_flags_limits_counts_and_strata_by_feature(read):
     assert found["Zn"].arms.strata.tolist() == [0, 0, 1, 0]
 
 
+@pytest.mark.parametrize("role", ["nondetect", "limit"])
+def test_a_flag_or_limit_that_belongs_to_no_feature_is_refused(read, role):
+    content = "group,Cu,CuCen,Zn,Zn_cen\na,1,1,1,1\na,2,0,2,0\nb,3,0,3,0\nb,4,0,4,0\n"
+    with pytest.raises(InputError, match=r"'Zn_cen' fits '\*Cen', but belongs to no feature.*exclude=\['Zn_cen'\]"):
+        read(content, **{role: "*Cen"})
+    assert list(read(content, exclude=["Zn_cen"], **{role: "*Cen"})) == ["Cu", "Zn"]
+
+
+def test_a_feature_may_end_as_the_flags_do(read):
+    found = read("group,Anthracen,AnthracenCen\na,1,1\na,2,0\nb,3,0\nb,4,0\n", nondetect="*Cen")
+    assert list(found) == ["Anthracen"]
+    assert found["Anthracen"].arms.pooled.exact.tolist() == [False, True, True, True]
+
+
+def test_features_that_differ_in_case_keep_their_own_flags(read):
+    found = read("group,Co,CoCen,CO,COCen\na,1,1,1,0\nb,2,0,2,1\n", nondetect="*Cen")
+    assert [feature.arms.pooled.exact.tolist() for feature in found.values()] == [[False, True], [True, False]]
+
+
 ACROSS = {"m1": ([1, 2], [3, 4]), "m2": ([5, 6], [7, 8])}
 GROUPS = "batch,sample,group\n1,s4,b\n1,s2,a\n2,s3,b\n2,s1,a\n2,s9,a\n"
 
@@ -106,6 +125,21 @@ def test_groups_in_a_second_file(read, tmp_path, content):
 def test_a_column_of_limits_beside_features_in_rows(read):
     found = read("name,LOD,s1,s2,s3,s4\ngroup,,a,a,b,b\nm1,0.5,ND,2,3,4\nm2,2,5,ND,7,8\n", limit="lod")
     assert contents(found) == {"m1": ([0.5, 2], [3, 4]), "m2": ([5, 2], [7, 8])}
+
+
+def test_limits_beside_features_in_rows_are_read_as_any_numbers(read):
+    content = "name;LOD;s1;s2;s3;s4\ngroup;;a;a;b;b\nm1;{};ND;2,5;3;4\nm2;0,5;5;ND;7;8\n"
+    assert contents(read(content.format("1,234"), limit="LOD"))["m1"][0] == [1.234, 2.5]
+    assert contents(read(content.format("-999"), limit="LOD", missing=[-999]))["m1"][0] == [2.5, 2.5]
+    for cell, cause in [("#DIV/0!", "is not a number"), ("-999", "stands apart")]:
+        with pytest.raises(InputError, match=f"row 3, column 'LOD': '{cell}' {cause}"):
+            read(content.format(cell), limit="LOD")
+
+
+def test_features_of_one_name_keep_their_own_limits(read):
+    groups = pd.read_csv(io.StringIO(GROUPS))
+    found = read("name,LOD,s1,s2,s3,s4\nm,0.5,ND,2,3,4\nm,2,5,ND,7,8\n", limit="LOD", groups=groups)
+    assert list(contents(found).values()) == [([0.5, 2], [3, 4]), ([5, 2], [7, 8])]
 
 
 def test_dataframes_go_through_a_screen():
