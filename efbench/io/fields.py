@@ -19,9 +19,11 @@ _THOUSANDS = r"[+-]?[1-9]\d{0,2}"
 _IN_DOUBT = re.compile(rf"{_THOUSANDS}([.,])\d{{3}}")
 _GROUPED = re.compile(rf"({_THOUSANDS}([., '])\d{{3}}(?:\2\d{{3}})*)(?!\2)(?:[.,](\d+))?")
 _OTHER = {".": ",", ",": "."}
+_UNDETECTED = "UJ?|ND"
 # ND (<0.5), <LOD 0.5 and a laboratory's 0.5 U
 _WORD_AND_LIMIT = re.compile(
-    rf"(?:{NONDETECT.pattern})[ :=(\[<]*(?P<after>[\d.,]+)[)\]]?|<? ?(?P<before>[\d.,]+) ?(?:UJ?|ND)", re.IGNORECASE
+    rf"(?:{NONDETECT.pattern})[ :=(\[<]*(?P<after>[\d.,]+)[)\]]?|<? ?(?P<before>[\d.,]+) ?(?:{_UNDETECTED})",
+    re.IGNORECASE,
 )
 
 
@@ -43,7 +45,9 @@ class AmbiguousError(InputError):
 
 
 def _text_like(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"^[^\w\n.,]*{pattern}[^\w\n.,]*$", re.MULTILINE)
+    """A line with such a number, alone or among the signs and words that mark it as censored."""
+    before, after = rf"(?:(?=\D) *(?i:{NONDETECT.pattern}))?", rf"(?: ?(?i:{_UNDETECTED}))?"
+    return re.compile(rf"^{before}[^\w\n.,]*{pattern}{after}[^\w\n.,]*$", re.MULTILINE)
 
 
 # By decimal mark: a cell such as 12,5 that uses it, and one such as 1.234,5 that groups thousands with the other.
@@ -165,6 +169,11 @@ def as_number(text: str, decimal: str | None = None) -> float | None:
     """One plain finite number, or None."""
     value, mark = _parse(text, decimal)
     return value if mark == Mark.EXACT and isfinite(value) else None
+
+
+def given_number(text: str, decimal: str | None) -> float | None:
+    """The number in an option. A comma is read as in the file, but Python and YAML always write a point."""
+    return as_number(text, decimal if "," in text else None)
 
 
 def _with_telling_labels(column: Column) -> list[str]:

@@ -10,7 +10,7 @@ from efbench.data.limits import just_below
 from efbench.data.sample import Sample
 from efbench.errors import InputError
 from efbench.io.dates import durations
-from efbench.io.fields import Mark, NumberReader, Numbers, as_number
+from efbench.io.fields import Mark, NumberReader, Numbers, as_number, given_number
 from efbench.io.flags import read_events, read_nondetects
 from efbench.io.reading import Reading
 from efbench.io.table import Column, Table
@@ -79,11 +79,14 @@ def limit_columns(reading: Reading) -> list[str]:
 
 def read_limits(reader: NumberReader, table: Table) -> Floats | float:
     """The detection limits that the user gave; NaN where there is none."""
-    if table.reading.limit is None:
+    limit, decimal = table.reading.limit, table.reading.decimal
+    if limit is None:
         return np.nan
-    if (number := as_number(table.reading.limit)) is not None:
-        return number
-    return reader.read(table.column(table.reading.limit), censored=True).values
+    if (number := given_number(limit, decimal)) is None:
+        return reader.read(table.column(limit), censored=True).values
+    if decimal is None and number != given_number(limit, ","):
+        raise InputError(f"{option('limit', limit)} may have a decimal mark or a thousands separator; write no comma")
+    return number
 
 
 def measured(column: Column, numbers: Numbers, flag: Column | None, limits: Floats | float) -> tuple[Sample, Gaps]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from efbench.arrays import Bools
 from efbench.errors import InputError
-from efbench.io.fields import as_number
+from efbench.io.fields import as_number, given_number
 from efbench.io.table import Column, Table, encoding_hint
 from efbench.io.vocabulary import code_key, fold
 from efbench.words import listing
@@ -46,11 +46,11 @@ def _missing_codes(column: Column) -> list[str]:
 
 def _holding(column: Column, values: Sequence[str]) -> Bools:
     """The rows with any of the values, in any spelling, as a code or as its label."""
-    keys = set(map(code_key, values))
-    numbers = {number for number in map(as_number, values) if number is not None}
+    keys, decimal = set(map(code_key, values)), column.table.reading.decimal
+    numbers = {given_number(value, decimal) for value in values}
 
     def holds(text: str) -> bool:
-        if text not in column.labels and (number := as_number(text, column.table.reading.decimal)) is not None:
+        if text not in column.labels and (number := as_number(text, decimal)) is not None:
             return number in numbers
         return code_key(text) in keys or code_key(column.label(text)) in keys
 

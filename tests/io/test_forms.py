@@ -191,6 +191,24 @@ def test_analytes_are_not_pooled_in_a_column_for_each_arm_or_in_a_screen():
         efbench.read_features(frame, group="g")
 
 
+@pytest.mark.parametrize("form", ["<{}", "ND ({})", "nd<{}", "<LOD {}", "{} U"])
+def test_a_limit_among_words_has_the_files_decimal_mark(read, form):
+    for limit, other, meant in [("1,250", "2,5", 1.25), ("1.250", "2.345,5", 1250), ("1,250", "2,345.5", 1250)]:
+        assert read("t", f"{form.format(limit)}|{other}", value="t").x.upper[0] == pytest.approx(meant)
+    assert read("t", f"{form.format('0,5')}|1,250", value="t").y.upper == [1.25]
+    with pytest.raises(InputError, match="may have a decimal mark or a thousands separator"):
+        read("t", f"{form.format('1,250')}|3", value="t")
+
+
+def test_a_comma_in_an_option_is_read_as_in_the_file(read):
+    table = "t;dose", "ND;1,250|7;1250|9,999;1,250|2,5;1,250"
+    for limit in ("1,234", 1.234):
+        arms = read(*table, value="t", decimal=",", limit=limit, where={"dose": "1,250"}, missing=["9,999"])
+        assert arms.x.upper == pytest.approx([1.234, 2.5])
+    with pytest.raises(InputError, match="limit='1,234' may have a decimal mark"):
+        read(*table, value="t", limit="1,234")
+
+
 TRIAL = pd.DataFrame(
     {
         "arm": [1.0, 1, 1, 2, 2],
