@@ -132,7 +132,8 @@ class Comparison:
         """Ties draw the precedence towards ½, so a margin for it holds only at the resolution that was used."""
         if self.margin is None or self.aim != PRECEDENCE:
             return ""
-        tied = ["between visits"] * self.by_visits + ["up to the floor"] * (self.floor is not None)
+        ties = {"between visits": self.by_visits, "up to the floor": self.floor is not None}
+        tied = [words for words, holds in ties.items() if holds]
         return f", with values {' and '.join(tied)} counted as tied" if tied else ""
 
     @property

@@ -68,6 +68,17 @@ class TwoArms:
         lower = np.concatenate([self.x.lower, self.y.lower], axis=-1)
         return Sample(lower, lower if self.known_complete else np.concatenate([self.x.upper, self.y.upper], axis=-1))
 
+    @cached_property
+    def packed(self) -> Floats:
+        """A batch is sorted once, for all the methods that rank it."""
+        from efbench.kernels.tally import pack  # numba is slow to load
+
+        keys = np.empty((self.batch_size, self.n))
+        for index, (arm, start) in enumerate([(self.x, 0), (self.y, self.x.n)]):
+            pack(np.ascontiguousarray(arm.lower), np.ascontiguousarray(arm.upper), index, start, keys)
+        keys.sort(axis=1)
+        return keys
+
     def __getitem__(self, rows: Any) -> "TwoArms":
         """`batch[3]` is one data set, and `arms[None]` a batch of one."""
         return TwoArms(self.x[rows], self.y[rows], *self._subjects(rows))

@@ -7,17 +7,15 @@ from efbench.data.arms import TwoArms
 from efbench.data.sample import Sample
 from efbench.kernels.curves import restricted_precedences
 from efbench.kernels.ends import fill_censoring_times
-from efbench.kernels.tally import ROUNDING, TABLE_ROWS, pack, tally
+from efbench.kernels.tally import ROUNDING, TABLE_ROWS, censor_past, tally
 
 
 def sorted_keys(arms: TwoArms, horizons: Floats | None = None) -> Floats:
-    """Each row's pooled observations, packed and sorted."""
-    rows = arms.batch_size
-    horizons = np.full(rows, np.inf) if horizons is None else horizons
-    keys = np.empty((rows, arms.n))
-    for index, (arm, start) in enumerate([(arms.x, 0), (arms.y, arms.x.n)]):
-        pack(np.ascontiguousarray(arm.lower), np.ascontiguousarray(arm.upper), horizons, index, start, keys)
-    keys.sort(axis=1)
+    """Each row's pooled observations, packed and sorted. Methods share them, so none may write to them."""
+    if horizons is None or (horizons == np.inf).all():
+        return arms.packed
+    keys = np.empty_like(arms.packed)
+    censor_past(arms.packed, horizons, keys)
     return keys
 
 

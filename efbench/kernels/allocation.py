@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from efbench.arrays import Floats, Singles
 from efbench.kernels.jit import kernel
 from efbench.kernels.random import Stream, normal_tail, uniforms
-from efbench.kernels.records import Record
+from efbench.kernels.records import Record, aligned
 from efbench.kernels.simd import (
     WIDTH,
     Lanes,
     first_flag,
     flags,
+    gather,
     lane,
     lane_numbers,
     lanes,
@@ -28,9 +29,11 @@ from efbench.kernels.simd import (
 from efbench.kernels.special import HALF_LOG2E, LN2, exp2, log2, normal_cdf, normal_quantile
 from efbench.kernels.sticks import ROOM
 
+NARROWEST, WIDEST = 1e-6, 1e12
+"""Beyond these sds, float32 could not tell a cluster's values apart, or square their distances."""
 _FAR = -5.0
 _UNDERFLOW = 1e-27
-"""Under this chance of its limit, a row is labelled by its value."""
+"""Under this chance from all the atoms, a row is labelled by its value's log densities."""
 
 PerAtom = Annotated[Singles, "f4", ROOM]
 Tally = Annotated[Floats, "f8", ROOM]
@@ -50,7 +53,8 @@ class Atoms(Record):
     """The log2 of an atom's weighted density, times √2π, is height − (slope (x − mean))²."""
     heavy: int
     order: Annotated[NDArray[np.uint32], "u4", ROOM]
-    """The atoms, with the `heavy` ones first."""
+    number: PerAtom
+    """The atoms' numbers, with the `heavy` ones first: to index by, and to put in lanes."""
     running: Annotated[Singles, "f4", ROOM * WIDTH]
     """For a vector of observations, the sum of the densities before each atom in that order."""
     count: Tally
@@ -71,13 +75,14 @@ class Observations(NamedTuple):
     value: Singles
     label: Singles
     stragglers: NDArray[np.uint32]
-    """The rows whose atom is a light one."""
+    """The rows that need a closer look, and after it those whose atom is a light one."""
 
 
 def room_for(n: int) -> Observations:
     """For n observations, which `fill` then gives."""
-    table = np.zeros((4, n + WIDTH), np.float32)
-    return Observations(n, 0, 0, table[0], table[1], table[2], table[3], np.empty(n, np.uint32))
+    table = aligned(4 * (n // WIDTH + 2) * WIDTH).reshape(4, -1)
+    table[:] = 0
+    return Observations(n, 0, 0, table[0], table[1], table[2], table[3], np.zeros(n + WIDTH, np.uint32))
 
 
 def row_keys(lower: Floats, upper: Floats) -> Keys:
@@ -123,15 +128,8 @@ def allocate(rng: Stream, rows: Observations, mixture: Atoms) -> None:
     """
     prepare_densities(mixture)
     light_weight, light_peaks = _put_heavy_first(mixture, rows.n)
-    stragglers = 0
-    for start in range(0, rows.open_ended, WIDTH):
-        real = lane_numbers() < rows.open_ended - start
-        label, light = _labels_given_limits(rng, rows, start, real, mixture, light_weight)
-        stragglers = _keep_labels(rows, start, where(real, label, -1.0), light, stragglers)
-    for start in range(rows.open_ended, rows.n, WIDTH):
-        real = lane_numbers() < rows.n - start
-        label, light = _labels_given_values(rng, load(rows.value, start), real, mixture, light_peaks)
-        stragglers = _keep_labels(rows, start, where(real, label, -1.0), light, stragglers)
+    stragglers = _draw_labels(rng, rows, mixture, True, light_weight, 0)
+    stragglers = _draw_labels(rng, rows, mixture, False, light_peaks, stragglers)
     store(rows.label, rows.n, lanes(-1.0))
     for start in range(0, rows.censored, WIDTH):
         _impute(rng, rows, mixture, start)
@@ -142,14 +140,16 @@ def allocate(rng: Stream, rows: Observations, mixture: Atoms) -> None:
 def _put_heavy_first(mixture: Atoms, n: int) -> tuple[float, float]:
     """Returns the sums of the light atoms' weights and peaks. At the limit, closer looks cost as much as a density."""
     limit, weights, peaks, light = 0.002 + 0.1 / max(n, 1), 1e-20, 1e-20, mixture.size
-    mixture.heavy = 0
+    heavy = 0
     for k in range(mixture.size):
         mixture.count[k] = mixture.sum[k] = mixture.squares[k] = 0
         is_heavy = mixture.weight[k] > limit
-        mixture.order[np.uint64(mixture.heavy if is_heavy else light - 1)] = k
-        mixture.heavy, light = mixture.heavy + is_heavy, light - (not is_heavy)
+        slot = np.uint64(heavy if is_heavy else light - 1)
+        mixture.order[slot] = mixture.number[slot] = k
+        heavy, light = heavy + is_heavy, light - (not is_heavy)
         weight = mixture.weight[k] * (not is_heavy)
         weights, peaks = weights + weight, peaks + weight * mixture.inverse_sd[k]
+    mixture.heavy = heavy
     return weights, peaks
 
 
@@ -175,7 +175,7 @@ def log_likelihood(rows: Observations, mixture: Atoms) -> float:
     prepare_densities(mixture)
     whole = 0.0
     for start in range(0, rows.open_ended, WIDTH):
-        (limit, side), chance = _limits(rows, start), lanes(1e-35)
+        (limit, side), chance = _limits(load(rows.lower, start), load(rows.upper, start)), lanes(1e-35)
         for k in range(mixture.size):
             chance += _weighted_tail(mixture, k, limit, side)
         whole += total(where(lane_numbers() < rows.open_ended - start, log2(chance), 0.0))
@@ -188,10 +188,10 @@ def log_likelihood(rows: Observations, mixture: Atoms) -> float:
 
 
 @kernel(inline=True)
-def _limits(rows: Observations, start: int) -> tuple[Lanes, Lanes]:
+def _limits(lower: Lanes, upper: Lanes) -> tuple[Lanes, Lanes]:
     """Of open-ended rows, with the side on which their values lie."""
-    above = load(rows.lower, start) > -np.inf
-    return where(above, load(rows.lower, start), load(rows.upper, start)), where(above, 1.0, -1.0)
+    above = lower > -np.inf
+    return where(above, lower, upper), where(above, 1.0, -1.0)
 
 
 @kernel(inline=True)
@@ -200,60 +200,62 @@ def _weighted_tail(mixture: Atoms, k: int, limit: Lanes, side: Lanes) -> Lanes:
 
 
 @kernel(inline=True)
-def _keep_labels(rows: Observations, start: int, label: Lanes, light: int, stragglers: int) -> int:
-    store(rows.label, start, label)
-    while light:
-        rows.stragglers[np.uint64(stragglers)] = start + first_flag(light)
-        stragglers, light = stragglers + 1, light & (light - 1)
-    return stragglers
+def _draw_labels(rng: Stream, rows: Observations, mixture: Atoms, open_ended: bool, bound: float, listed: int) -> int:
+    """Of the open-ended rows, or of the others. Stragglers go after those `listed`; returns their number in all.
+
+    An open-ended row's imputed value is summed out, since it would hold the row in the atom that drew it.
+    """
+    first, stop = (0, rows.open_ended) if open_ended else (rows.open_ended, rows.n)
+    lower, upper = (rows.lower, rows.upper) if open_ended else (rows.value, rows.value)
+    undecided, heavy = listed, lanes(0.0)
+    for start in range(first, stop, WIDTH):
+        # Under one detection limit or one end of follow-up, the sums of the vector before still hold.
+        if not (open_ended and start and _repeats(lower, start) and _repeats(upper, start)):
+            ends = load(lower, start), load(upper, start)
+            heavy = _accumulate(mixture, 0, mixture.heavy, open_ended, ends[0], ends[1], lanes(0.0))
+        target = uniforms(rng) * (heavy + bound)
+        store(rows.label, start, _atom_under(mixture, mixture.heavy, target))
+        undecided = _list(rows, undecided, start, flags((lane_numbers() < stop - start) & (target >= heavy)))
+    for start in range(listed, undecided, WIDTH):
+        ends = gather(lower, rows.stragglers, start), gather(upper, rows.stragglers, start)
+        real = lane_numbers() < undecided - start
+        label, light = _look_closer(rng, mixture, open_ended, ends[0], ends[1], bound)
+        far = real & (label < 0.0)
+        if flags(far):
+            far_label, far_light = _labels_far_out(rng, mixture, gather(rows.value, rows.stragglers, start))
+            label, light = where(far, far_label, label), light & ~flags(far) | far_light & flags(far)
+        for number in range(min(undecided - start, WIDTH)):
+            row = rows.stragglers[np.uint64(start + number)]
+            rows.label[row], rows.stragglers[np.uint64(listed)] = lane(label, number), row
+            listed += light >> number & 1
+    return listed
 
 
 @kernel(inline=True)
-def _labels_given_values(rng: Stream, values: Lanes, real: Lanes, mixture: Atoms, bound: float) -> tuple[Lanes, int]:
-    """With the flags of the light ones."""
-    heavy = _accumulate(mixture, 0, mixture.heavy, values, lanes(0.0), lanes(0.0))
-    target = uniforms(rng) * (heavy + bound)
-    label, undecided = _atom_under(mixture, mixture.heavy, target), flags(real & (target >= heavy))
-    if not undecided:
-        return label, 0
-    closer, light = _look_closer(rng, mixture, values, target - heavy)
-    return where(target >= heavy, closer, label), light & undecided
+def _repeats(ends: Singles, start: int) -> bool:
+    return bool(flags(load(ends, start) == load(ends, start - WIDTH)) == 2**WIDTH - 1)
 
 
 @kernel(inline=True)
-def _labels_given_limits(
-    rng: Stream, rows: Observations, start: int, real: Lanes, mixture: Atoms, bound: float
-) -> tuple[Lanes, int]:
-    """The same with the imputed values summed out, which would otherwise hold each row in the atom that drew it."""
-    limit, side = _limits(rows, start)
-    heavy = _accumulate_tails(mixture, 0, mixture.heavy, limit, side, lanes(0.0))
-    target = uniforms(rng) * (heavy + bound)
-    if not flags(real & (target >= heavy)):
-        return _atom_under(mixture, mixture.heavy, target), 0
-    whole = _accumulate_tails(mixture, mixture.heavy, mixture.size, limit, side, heavy)
-    target = where(target < whole, target, uniforms(rng) * whole)
-    label, light = _atom_under(mixture, mixture.size, target), flags(real & (target >= heavy))
-    beyond_all = real & (whole < _UNDERFLOW)
-    if flags(beyond_all):
-        closer, closer_light = _look_closer(rng, mixture, load(rows.value, start), lanes(np.inf))
-        label, light = where(beyond_all, closer, label), light & ~flags(beyond_all) | closer_light & flags(beyond_all)
-    return label, light * (mixture.heavy < mixture.size)
+def _list(rows: Observations, listed: int, start: int, flagged: int) -> int:
+    """Add the flagged rows of a vector to the stragglers. The first takes no branch, which could not be predicted."""
+    while True:
+        rows.stragglers[np.uint64(listed)] = start + first_flag(flagged or 1)
+        listed, flagged = listed + (flagged != 0), flagged & (flagged - 1)
+        if not flagged:
+            return listed
 
 
 @kernel(inline=True)
-def _accumulate_tails(mixture: Atoms, first: int, stop: int, limit: Lanes, side: Lanes, running: Lanes) -> Lanes:
+def _accumulate(
+    mixture: Atoms, first: int, stop: int, open_ended: bool, lower: Lanes, upper: Lanes, running: Lanes
+) -> Lanes:
+    """Add the chances that some atoms of the order give to open-ended rows, or their densities at values."""
+    limit, side = _limits(lower, upper)
     for slot in range(np.uint64(first), np.uint64(stop)):
         store(mixture.running, slot * WIDTH, running)
-        running += _weighted_tail(mixture, mixture.order[slot], limit, side)
-    return running
-
-
-@kernel(inline=True)
-def _accumulate(mixture: Atoms, first: int, stop: int, values: Lanes, unit: Lanes, running: Lanes) -> Lanes:
-    """Add the densities of some atoms of the order, as multiples of 2 to the power `unit`."""
-    for slot in range(np.uint64(first), np.uint64(stop)):
-        store(mixture.running, slot * WIDTH, running)
-        running += exp2(_log_density(mixture, mixture.order[slot], values) - unit)
+        k = mixture.order[slot]
+        running += _weighted_tail(mixture, k, limit, side) if open_ended else exp2(_log_density(mixture, k, lower))
     return running
 
 
@@ -261,22 +263,37 @@ def _accumulate(mixture: Atoms, first: int, stop: int, values: Lanes, unit: Lane
 def _atom_under(mixture: Atoms, stop: int, target: Lanes) -> Lanes:
     label = lanes(0.0)
     for slot in range(np.uint64(stop)):
-        label = where(load(mixture.running, slot * WIDTH) <= target, mixture.order[slot], label)
+        label = where(load(mixture.running, slot * WIDTH) <= target, mixture.number[slot], label)
     return label
 
 
 @kernel(inline=True)
-def _look_closer(rng: Stream, mixture: Atoms, values: Lanes, excess: Lanes) -> tuple[Lanes, int]:
-    """A light atom if `excess` lies under their density, or else any; with the flags of the light ones.
+def _look_closer(
+    rng: Stream, mixture: Atoms, open_ended: bool, lower: Lanes, upper: Lanes, bound: float
+) -> tuple[Lanes, int]:
+    """A light atom with the chance that they have of their `bound`, or else any; −1 where all underflow."""
+    heavy = _accumulate(mixture, 0, mixture.heavy, open_ended, lower, upper, lanes(0.0))
+    whole = _accumulate(mixture, mixture.heavy, mixture.size, open_ended, lower, upper, heavy)
+    label, light = _any_atom(rng, mixture, where(uniforms(rng) * bound < whole - heavy, heavy, 0.0), heavy, whole)
+    return where(whole < _UNDERFLOW, -1.0, label), light
 
-    It works relative to the largest density, and so is safe when all of them underflow.
-    """
-    top = lanes(-np.inf)
+
+@kernel()
+def _labels_far_out(rng: Stream, mixture: Atoms, values: Lanes) -> tuple[Lanes, int]:
+    """Relative to the largest density, which cannot underflow."""
+    top, heavy, whole = lanes(-np.inf), lanes(0.0), lanes(0.0)
     for k in range(mixture.size):
         top = maximum(top, _log_density(mixture, k, values))
-    heavy = _accumulate(mixture, 0, mixture.heavy, values, top, lanes(0.0))
-    whole = _accumulate(mixture, mixture.heavy, mixture.size, values, top, heavy)
-    least = where(excess < (whole - heavy) * exp2(top), heavy, 0.0)
+    for slot in range(mixture.size):
+        store(mixture.running, slot * WIDTH, whole)
+        whole += exp2(_log_density(mixture, mixture.order[slot], values) - top)
+        heavy = whole if slot < mixture.heavy else heavy
+    return _any_atom(rng, mixture, lanes(0.0), heavy, whole)
+
+
+@kernel(inline=True)
+def _any_atom(rng: Stream, mixture: Atoms, least: Lanes, heavy: Lanes, whole: Lanes) -> tuple[Lanes, int]:
+    """One whose running sum lies past `least`, with the flags of the light ones."""
     target = least + uniforms(rng) * (whole - least)
     return _atom_under(mixture, mixture.size, target), flags(target >= heavy) * (mixture.heavy < mixture.size)
 
@@ -308,7 +325,7 @@ def _tally(rows: Observations, mixture: Atoms, stragglers: int) -> None:
         for first in range(0, rows.n, 64 * WIDTH):
             count, distances, squares = lanes(0.0), lanes(0.0), lanes(0.0)
             for start in range(first, min(rows.n, first + 64 * WIDTH), WIDTH):
-                own = load(rows.label, start) == k
+                own = load(rows.label, start) == mixture.number[slot]
                 distance = where(own, load(rows.value, start) - mixture.mean[k], 0.0)
                 count += where(own, 1.0, 0.0)
                 distances += distance
@@ -322,10 +339,3 @@ def _tally(rows: Observations, mixture: Atoms, stragglers: int) -> None:
         mixture.count[k] += 1
         mixture.sum[k] += distance
         mixture.squares[k] += distance * distance
-
-
-@kernel(inline=True)
-def cluster_moments(mixture: Atoms, k: int) -> tuple[float, float]:
-    """The mean of an occupied atom's observations, and their sum of squares about it."""
-    shift = mixture.sum[k] / mixture.count[k]
-    return mixture.mean[k] + shift, max(mixture.squares[k] - shift * mixture.sum[k], 0.0)

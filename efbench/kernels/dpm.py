@@ -6,6 +6,7 @@
 
 Each sweep redraws G whole from its conditional law given the clusters, so atoms have no order to get stuck in.
 Imputed values pull each mean back to where it was, so means are over-relaxed (Adler), the more so the more is censored.
+Before that, the sweep proposes to split or merge atoms.
 """
 
 import math
@@ -14,39 +15,42 @@ from typing import NamedTuple
 import numpy as np
 
 from efbench.arrays import Seeds
-from efbench.kernels.allocation import Atoms, Keys, Observations, Tally, allocate, cluster_moments, filled
+from efbench.kernels.allocation import NARROWEST, WIDEST, Atoms, Keys, Observations, PerAtom, allocate, filled
 from efbench.kernels.jit import kernel
 from efbench.kernels.mixtures import Draws, record
-from efbench.kernels.random import Stream, gamma, gammas, normal, normals, seed_stream, uniform
+from efbench.kernels.random import Stream, gamma, relaxed_gammas, relaxed_normals, seed_stream, uniform
 from efbench.kernels.records import Record, Trace
-from efbench.kernels.simd import WIDTH, lanes, maximum, minimum, sqrt, store
-from efbench.kernels.sticks import draw_concentration, draw_weights
+from efbench.kernels.simd import WIDTH, lane_numbers, lanes, load, maximum, minimum, sqrt, store, total, where
+from efbench.kernels.split_merge import Base, split_or_merge
+from efbench.kernels.sticks import ROOM, break_sticks, draw_concentration
 
 TRACE = np.dtype([(name, "f8") for name in ("alpha", "kappa", "scale", "clusters")])
-# Beyond these, float32 could not tell a cluster's values apart, or square their distances.
-_NARROWEST, _WIDEST = 1e-6, 1e12
-_SEEDLINGS_SHARE = 0.5
+_SEEDLINGS_SHARE, _SWEEPS_TO_ROOT = 0.9, 6
+_ROWS_PER_MOVE, _MOST_MOVES = 200, 4
 
 
 class Clusters(Record):
     """The occupied atoms. They come first in the mixture that is drawn given them."""
 
     size: int
-    count: Tally
-    average: Tally
-    squares: Tally
-    """Of a cluster's values about their average."""
-    last_mean: Tally
-    last_sd: Tally
+    count: PerAtom
+    sum: PerAtom
+    squares: PerAtom
+    """Of the distances of a cluster's values from `last_mean`."""
+    last_weight: PerAtom
+    last_mean: PerAtom
+    last_sd: PerAtom
     """Those of the atom that gathered it."""
-    centre: Tally
-    spread: Tally
+    centre: PerAtom
+    spread: PerAtom
     """Given its new sd, an atom's mean is N(centre, spread²)."""
 
 
 class DpmState(Record):
     mixture: Atoms
     clusters: Clusters
+    labels: PerAtom
+    """What each atom's rows were labelled. An atom without rows has a label that no row bears."""
     alpha: float
     kappa: float
     scale: float
@@ -62,9 +66,9 @@ class DpmPrior(NamedTuple):
 
 @kernel()
 def start(rng: Stream, rows: Observations, prior: DpmPrior, state: DpmState) -> None:
-    """Begin with one wide cluster and a few narrow ones at random rows, and the hyperparameters at their prior means.
+    """Begin with one wide cluster and several narrow ones at random rows, and the hyperparameters at their prior means.
 
-    A cluster that the data ask for grows within a few sweeps, but a large one that they do not is slow to wither.
+    Clusters that the data do not ask for soon merge, but a chain that starts without a mode can miss it for long.
     """
     state.alpha = prior.alpha[0] / prior.alpha[1]
     state.kappa = prior.kappa[0] / prior.kappa[1]
@@ -73,12 +77,14 @@ def start(rng: Stream, rows: Observations, prior: DpmPrior, state: DpmState) -> 
     for value in rows.value[:n]:
         first, second = first + value / n, second + value * value / n
     sd = math.sqrt(max(second - first**2, 0.0) + state.scale / n)
-    seedlings, skipped = 1 + int(2 * math.log(n)), rows.open_ended if rows.open_ended < rows.n else 0
+    seedlings, skipped = 4 + int(math.log(n)), rows.open_ended if rows.open_ended < rows.n else 0
     state.clusters.size = mixture.size = 1 + seedlings
     mixture.weight[0], mixture.mean[0], mixture.sd[0] = 1 - _SEEDLINGS_SHARE, first, sd
     for k in range(1, mixture.size):
-        mixture.weight[k], mixture.sd[k] = _SEEDLINGS_SHARE / seedlings, sd / 4
+        mixture.weight[k], mixture.sd[k] = _SEEDLINGS_SHARE / seedlings, sd / 5
         mixture.mean[k] = rows.value[skipped + int((k - uniform(rng)) / seedlings * (rows.n - skipped))]
+    for _ in range(_SWEEPS_TO_ROOT):
+        _gibbs(rng, rows, prior, state, 0.0)
 
 
 @kernel()
@@ -100,7 +106,7 @@ def sample(
         kept = trace[draw]
         kept.alpha, kept.kappa, kept.scale, kept.clusters = state.alpha, state.kappa, state.scale, state.clusters.size
         for _ in range(thin):
-            sweep(rng, rows, prior, state)
+            sweep(rng, rows, prior, state, 0.0)
     return stop
 
 
@@ -124,32 +130,43 @@ def sample_rows(
         start(rng, rows, prior, state)
         for draw in range(count):
             for _ in range(thin if draw else warmup):
-                sweep(rng, rows, prior, state)
+                sweep(rng, rows, prior, state, 0.0)
             if not record(state.mixture, draws, row * count + draw):
                 return row
     return len(keys)
 
 
 @kernel()
-def sweep(rng: Stream, rows: Observations, prior: DpmPrior, state: DpmState) -> None:
-    mixture, clusters = state.mixture, state.clusters
-    allocate(rng, rows, mixture)
-    _gather_clusters(mixture, clusters)
+def sweep(rng: Stream, rows: Observations, prior: DpmPrior, state: DpmState, relaxation: float) -> None:
+    """Each occupied atom's variates have a correlation of about −`relaxation` to their last ones.
+
+    That steadies averages over the chain, but not counts in its tails.
+    """
+    base = Base(state.alpha, prior.centre, state.kappa, prior.shape, state.scale)
+    for move in range(min(1 + rows.n // _ROWS_PER_MOVE, _MOST_MOVES)):
+        split_or_merge(rng, rows, state.mixture, state.labels, ROOM + move, base)
+    _gibbs(rng, rows, prior, state, relaxation)
+
+
+@kernel()
+def _gibbs(rng: Stream, rows: Observations, prior: DpmPrior, state: DpmState, relaxation: float) -> None:
+    allocate(rng, rows, state.mixture)
+    _gather_clusters(state)
     _draw_base_measure(rng, prior, state)
-    state.alpha = draw_concentration(rng, state.alpha, prior.alpha, clusters.size, float(rows.n))
-    _draw_occupied_atoms(rng, prior, state, -min(0.2 + 1.2 * rows.censored / max(rows.n, 1), 0.85))
-    mixture.size = draw_weights(rng, mixture.weight, clusters.count, clusters.size, state.alpha, rows.n)
-    _draw_fresh_atoms(rng, prior, state)
+    state.alpha = draw_concentration(rng, state.alpha, prior.alpha, state.clusters.size, float(rows.n))
+    _draw_weights(rng, state, rows.n, relaxation)
+    _draw_atoms(rng, prior, state, relaxation, max(relaxation, min(0.2 + 1.2 * rows.censored / max(rows.n, 1), 0.85)))
 
 
 @kernel(inline=True)
-def _gather_clusters(mixture: Atoms, clusters: Clusters) -> None:
-    kept = np.uint64(0)
+def _gather_clusters(state: DpmState) -> None:
+    mixture, clusters, kept = state.mixture, state.clusters, np.uint64(0)
     for k in range(mixture.size):
         # An empty atom is written too, and then over: a branch could not be predicted.
-        clusters.count[kept] = mixture.count[k]
-        clusters.average[kept], clusters.squares[kept] = cluster_moments(mixture, k)
+        clusters.count[kept], clusters.sum[kept] = mixture.count[k], mixture.sum[k]
+        clusters.squares[kept], clusters.last_weight[kept] = mixture.squares[k], mixture.weight[k]
         clusters.last_mean[kept], clusters.last_sd[kept] = mixture.mean[k], mixture.sd[k]
+        state.labels[kept] = k
         kept += np.uint64(mixture.count[k] > 0)
     clusters.size = int(kept)
 
@@ -168,25 +185,59 @@ def _draw_base_measure(rng: Stream, prior: DpmPrior, state: DpmState) -> None:
 
 
 @kernel(inline=True)
-def _draw_occupied_atoms(rng: Stream, prior: DpmPrior, state: DpmState, correlation: float) -> None:
-    """Each from its normal/inverse-gamma posterior, with a normal variate that is correlated to the last one."""
-    mixture, clusters, kappa = state.mixture, state.clusters, state.kappa
+def _draw_weights(rng: Stream, state: DpmState, n: int, relaxation: float) -> None:
+    """Dirichlet, from gamma variates. The last ones are the last weights, scaled to a sum that is Gamma(n)."""
+    mixture, clusters, occupied = state.mixture, state.clusters, 0.0
     for k in range(clusters.size):
-        count, offset = clusters.count[k], clusters.average[k] - prior.centre
-        share, root = count / (kappa + count), math.sqrt(kappa + count)
-        rate = state.scale + (clusters.squares[k] + kappa * share * offset**2) / 2
-        mixture.sd[k] = min(max(math.sqrt(rate / gamma(rng, prior.shape + count / 2)), _NARROWEST), _WIDEST)
-        clusters.centre[k], clusters.spread[k] = prior.centre + share * offset, mixture.sd[k] / root
-        last = (clusters.last_mean[k] - clusters.centre[k]) * root / clusters.last_sd[k]
-        variate = correlation * last + math.sqrt(1 - correlation**2) * normal(rng)
-        mixture.mean[k] = clusters.centre[k] + clusters.spread[k] * variate
+        occupied += clusters.last_weight[k]
+    whole = rest = gamma(rng, state.alpha) if n else 1.0
+    scaling = gamma(rng, float(n)) / occupied if n else 0.0
+    for start in range(0, clusters.size, WIDTH):
+        real = lane_numbers() < clusters.size - start
+        shape, last = load(clusters.count, start), load(clusters.last_weight, start) * scaling
+        drawn = where(
+            real, relaxed_gammas(rng, min(clusters.size - start, WIDTH), shape, last, lanes(-relaxation)), 0.0
+        )
+        store(mixture.weight, start, drawn)
+        whole += total(drawn)
+    for start in range(0, clusters.size, WIDTH):
+        store(mixture.weight, start, load(mixture.weight, start) * (1 / whole))
+    mixture.size = break_sticks(rng, mixture.weight, clusters.size, rest / whole, state.alpha, n)
 
 
 @kernel(inline=True)
-def _draw_fresh_atoms(rng: Stream, prior: DpmPrior, state: DpmState) -> None:
-    """From the base measure."""
-    mixture, widening = state.mixture, 1 / math.sqrt(state.kappa)
-    for start in range(state.clusters.size, mixture.size, WIDTH):
-        sd = minimum(maximum(sqrt(state.scale / gammas(rng, lanes(prior.shape))), _NARROWEST), _WIDEST)
+def _draw_atoms(rng: Stream, prior: DpmPrior, state: DpmState, of_sds: float, of_means: float) -> None:
+    """Each from its normal/inverse-gamma posterior, so far relaxed. That of a fresh atom is the base measure."""
+    mixture, clusters, kappa = state.mixture, state.clusters, max(state.kappa, WIDEST**-2)
+    _empty_the_rest(state, prior.centre)
+    for start in range(0, mixture.size, WIDTH):
+        count, summed, last_mean = (
+            load(clusters.count, start),
+            load(clusters.sum, start),
+            load(clusters.last_mean, start),
+        )
+        atoms, held, last_sd = min(mixture.size - start, WIDTH), minimum(count, 1.0), load(clusters.last_sd, start)
+        average, to_centre, inverse = summed / maximum(count, 1.0), prior.centre - last_mean, 1.0 / (count + kappa)
+        within = maximum(load(clusters.squares, start) - average * summed, 0.0)
+        rate = state.scale + (within + count * inverse * kappa * (average - to_centre) * (average - to_centre)) * 0.5
+        drawn = relaxed_gammas(rng, atoms, prior.shape + count * 0.5, rate / (last_sd * last_sd), held * -of_sds)
+        sd = minimum(maximum(sqrt(rate / drawn), NARROWEST), WIDEST)
+        move, spread = (summed + to_centre * kappa) * inverse, minimum(sd * sqrt(inverse), WIDEST)
+        variate = relaxed_normals(rng, atoms, (0.0 - move) / (last_sd * sqrt(inverse)), held * -of_means)
         store(mixture.sd, start, sd)
-        store(mixture.mean, start, prior.centre + minimum(sd * widening, _WIDEST) * normals(rng))
+        store(mixture.mean, start, last_mean + move + spread * variate)
+        store(clusters.centre, start, last_mean + move)
+        store(clusters.spread, start, spread)
+
+
+@kernel(inline=True)
+def _empty_the_rest(state: DpmState, centre: float) -> None:
+    """Give each fresh atom a cluster with no rows."""
+    clusters = state.clusters
+    for start in range(0, state.mixture.size, WIDTH):
+        held = lane_numbers() < clusters.size - start
+        for tally in (clusters.count, clusters.sum, clusters.squares):
+            store(tally, start, where(held, load(tally, start), 0.0))
+        store(clusters.last_mean, start, where(held, load(clusters.last_mean, start), centre))
+        store(clusters.last_sd, start, where(held, load(clusters.last_sd, start), 1.0))
+        store(state.labels, start, where(held, load(state.labels, start), (-2.0 - start) - lane_numbers()))

@@ -4,14 +4,13 @@ Given a sweep's clusters, their sds and the fresh atoms, the weights are Dirichl
 that `linearised` asks for have a closed form.
 """
 
-import math
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from efbench.arrays import Bools, Floats, Seeds, Singles
-from efbench.kernels.allocation import Keys, Observations, filled
-from efbench.kernels.cumulants import Four, cumulants_of, moments_of
+from efbench.kernels.allocation import Keys, Observations, PerAtom, filled
+from efbench.kernels.cumulants import Four
 from efbench.kernels.dpm import DpmPrior, DpmState, start, sweep
 from efbench.kernels.jit import kernel
 from efbench.kernels.linearised import (
@@ -28,14 +27,16 @@ from efbench.kernels.linearised import (
 )
 from efbench.kernels.random import Stream, seed_stream
 from efbench.kernels.records import Record
-from efbench.kernels.simd import WIDTH, lanes, load, maximum, minimum, store, total
+from efbench.kernels.simd import WIDTH, Lanes, lanes, load, maximum, minimum, store, total
 from efbench.kernels.special import normal_cdf, normal_cdf_and_density
 
 EDGES = 2 * WIDTH
-_FIRST_SWEEPS, _SWEEPS_PER_STEP = 6, 2
-_UNSEEN_MODES = 0.3
+_RELAXATION = 0.8
+_LUMPED = 1e-3
+"""The last fresh atoms count as one, where that adds less than about this share to the variance."""
+_UNSEEN_MODES, _MORE_IF_OPEN = 0.3, 0.6
 """A short chain may stay with one wide cluster where two narrow ones fit as well, and look precise. So a step counts
-as adding this share of the posterior variance at least, and more by the share of rows that have an open end."""
+as adding this share of the posterior variance at least, and more where rows have an open end."""
 _MOST_CORRECTION = 0.15
 """In posterior sds. A data set that the bins serve worse is left unsettled."""
 
@@ -43,8 +44,10 @@ _MOST_CORRECTION = 0.15
 class Chain(Record):
     rng: Stream
     state: DpmState
-    fresh: Annotated[Singles, "f4", EDGES + 2]
-    """The distribution function of the fresh atoms, less the reference."""
+    level: PerAtom
+    slope: PerAtom
+    bend: PerAtom
+    """For each cluster, L's products with the first three terms of its expansion."""
 
 
 class Batch(NamedTuple):
@@ -79,7 +82,7 @@ def fill_cumulants(batch: Batch, prior: DpmPrior, aim: Aim, x: Room, y: Room, ou
         _warm_up(y.chain, y.arm, batch.seeds[row], 1, rows_y, own, edges)
         take_reference(x.arm, y.arm)
         n = rows_x.n + rows_y.n
-        least = _UNSEEN_MODES + (rows_x.open_ended + rows_y.open_ended) / n
+        least = _UNSEEN_MODES + min(2 * (rows_x.open_ended + rows_y.open_ended) / n, _MORE_IF_OPEN)
         done, wanted, interactions = 0, FEWEST_STEPS, 0.0
         while done < wanted <= MOST_STEPS:
             for number in range(done, wanted):
@@ -114,8 +117,6 @@ def _warm_up(
 ) -> None:
     seed_stream(chain.rng, seed, stream)
     start(chain.rng, rows, prior, chain.state)
-    for _ in range(_FIRST_SWEEPS):
-        sweep(chain.rng, rows, prior, chain.state)
     clear(arm)
     for number in range(REFERENCE_STEPS):
         _step(chain, arm, rows, prior, edges, number)
@@ -123,68 +124,82 @@ def _warm_up(
 
 @kernel()
 def _step(chain: Chain, arm: Arm, rows: Observations, prior: DpmPrior, edges: Singles, number: int) -> None:
-    """The fresh atoms together, and each cluster, add an independent term."""
-    for _ in range(_SWEEPS_PER_STEP):
-        sweep(chain.rng, rows, prior, chain.state)
+    """A sweep. The fresh atoms together, and each cluster, then add an independent term."""
+    sweep(chain.rng, rows, prior, chain.state, _RELAXATION)
     alpha, clusters = chain.state.alpha, chain.state.clusters
-    shape = rows.n + alpha
-    summed = _weighted(alpha, (_add_fresh_atoms(chain, arm, edges, alpha / shape), 0.0, 0.0, 0.0))
+    shape, of_fresh = rows.n + alpha, 0.0
+    for first in range(0, clusters.size, WIDTH):
+        for products in (chain.level, chain.slope, chain.bend):
+            store(products, first, lanes(0.0))
+    for j in range(0, EDGES, WIDTH):
+        edge, reference, slopes = load(edges, j), load(arm.reference, j + 1), load(arm.slopes, j + 1)
+        fresh, rest = _fresh_atoms(chain.state, edge, shape)
+        drawn, expected = _clusters(chain, edge, reference, slopes)
+        of_fresh += total((fresh - reference) * slopes)
+        store(arm.drawn, j + 1, drawn + (fresh - reference) * rest)
+        store(arm.expected, j + 1, load(arm.expected, j + 1) + (expected + (fresh - reference) * alpha) * (1 / shape))
+    summed = _weighted(alpha, (of_fresh, 0.0, 0.0, 0.0))
     for k in range(clusters.size):
-        term = _weighted(clusters.count[k], _add_cluster(chain, arm, edges, k, clusters.count[k] / shape))
+        term = _weighted(np.float64(clusters.count[k]), _of_cluster(chain, k))
         summed = summed[0] + term[0], summed[1] + term[1], summed[2] + term[2], summed[3] + term[3]
     keep_step(arm, number, summed, shape)
 
 
 @kernel(inline=True)
-def _add_cdf(curve: Singles, edges: Singles, mean: float, sd: float, weight: float) -> None:
-    for j in range(0, EDGES, WIDTH):
-        store(curve, j + 1, load(curve, j + 1) + normal_cdf((load(edges, j) - mean) * (1 / sd)) * weight)
+def _weighted(a: float, cumulants: Four) -> Four:
+    """The cumulants of a Gamma(a) variate times an independent one that has these."""
+    mean, variance, skew, excess = cumulants
+    two = a * (a + 1)
+    three, square = two * (a + 2), mean * mean
+    return (
+        a * mean,
+        a * square + two * variance,
+        mean * (2 * a * square + 6 * two * variance) + three * skew,
+        6 * (a * square**2 + two * variance * (6 * square + (2 * a + 3) * variance))
+        + three * (12 * mean * skew + (a + 3) * excess),
+    )
 
 
 @kernel(inline=True)
-def _weighted(shape: float, cumulants: Four) -> Four:
-    """The cumulants of a gamma variate times an independent one that has these."""
-    first, second, third, fourth = moments_of(cumulants)
-    two = shape * (shape + 1)
-    three = two * (shape + 2)
-    return cumulants_of((shape * first, two * second, three * third, three * (shape + 3) * fourth))
-
-
-@kernel(inline=True)
-def _add_fresh_atoms(chain: Chain, arm: Arm, edges: Singles, share: float) -> float:
-    """Begin the draw with them, and return their L."""
-    mixture, rest, value = chain.state.mixture, 0.0, lanes(0.0)
-    for k in range(chain.state.clusters.size, mixture.size):
+def _fresh_atoms(state: DpmState, edge: Lanes, shape: float) -> tuple[Lanes, float]:
+    """Their distribution function, and their weight."""
+    mixture, rest, below, left = state.mixture, 0.0, lanes(0.0), 1.0
+    for k in range(state.clusters.size, mixture.size):
         rest += mixture.weight[k]
-    for j in range(1, EDGES, WIDTH):
-        store(chain.fresh, j, 0.0 - load(arm.reference, j))
-    for k in range(chain.state.clusters.size, mixture.size):
-        _add_cdf(chain.fresh, edges, mixture.mean[k], mixture.sd[k], mixture.weight[k] / rest)
-    for j in range(1, EDGES, WIDTH):
-        value += load(chain.fresh, j) * load(arm.slopes, j)
-        store(arm.drawn, j, load(chain.fresh, j) * rest)
-        store(arm.expected, j, load(arm.expected, j) + load(chain.fresh, j) * share)
-    return float(total(value))
+    for k in range(state.clusters.size, mixture.size):
+        own, after = normal_cdf((edge - mixture.mean[k]) * (1 / mixture.sd[k])), left - mixture.weight[k] / rest
+        if (after * state.alpha) ** 2 < _LUMPED * shape:
+            return below + own * left, rest
+        below, left = below + own * (left - after), after
+    return below, rest
 
 
 @kernel(inline=True)
-def _add_cluster(chain: Chain, arm: Arm, edges: Singles, k: int, share: float) -> Four:
-    """Add it to the draw, and return the cumulants of its ξ, from Hermite's expansion in its mean's normal variate Z:
+def _clusters(chain: Chain, edge: Lanes, reference: Lanes, slopes: Lanes) -> tuple[Lanes, Lanes]:
+    """Their distribution functions less the reference: as drawn and by weight, and in the mean and by count.
+
+    Hermite's expansion in the normal variate Z of a cluster's mean is
 
     Φ((edge − mean) / sd) = Φ(z) − r φ(z) Z − r² z φ(z) (Z² − 1) / 2 − …,
 
     where z = (edge − centre) / width, r = spread / width and width² = sd² + spread².
     """
-    mixture, clusters = chain.state.mixture, chain.state.clusters
-    inverse = 1 / math.sqrt(float(mixture.sd[k]) ** 2 + clusters.spread[k] ** 2)
-    r, moved = clusters.spread[k] * inverse, (mixture.mean[k] - clusters.centre[k]) * inverse
-    level, slope, bend = lanes(0.0), lanes(0.0), lanes(0.0)
-    for j in range(0, EDGES, WIDTH):
-        z = minimum(maximum((load(edges, j) - clusters.centre[k]) * inverse, -12.0), 12.0)
+    mixture, clusters, drawn, expected = chain.state.mixture, chain.state.clusters, lanes(0.0), lanes(0.0)
+    for k in range(np.uint64(clusters.size)):
+        inverse = np.float32(1) / np.sqrt(mixture.sd[k] ** 2 + clusters.spread[k] ** 2)
+        r, moved = clusters.spread[k] * inverse, (mixture.mean[k] - clusters.centre[k]) * inverse
+        z = minimum(maximum((edge - clusters.centre[k]) * inverse, -12.0), 12.0)
         below, density = normal_cdf_and_density(z)
-        below, slopes = below - load(arm.reference, j + 1), load(arm.slopes, j + 1)
-        level, slope, bend = level + below * slopes, slope + density * slopes, bend + density * slopes * z
-        store(arm.drawn, j + 1, load(arm.drawn, j + 1) + (below - density * moved) * mixture.weight[k])
-        store(arm.expected, j + 1, load(arm.expected, j + 1) + below * share)
-    a, b = -r * total(slope), -r * r / 2 * total(bend)
-    return float(total(level)), a * a + 2 * b * b, b * (6 * a * a + 8 * b * b), 48 * b * b * (a * a + b * b)
+        chain.level[k] += total((below - reference) * slopes)
+        chain.slope[k] -= total(density * slopes) * r
+        chain.bend[k] -= total(density * slopes * z) * r * r
+        drawn += (below - reference - density * moved) * mixture.weight[k]
+        expected += (below - reference) * clusters.count[k]
+    return drawn, expected
+
+
+@kernel(inline=True)
+def _of_cluster(chain: Chain, k: int) -> Four:
+    """The cumulants of its ξ = level + a Z + b (Z² − 1)."""
+    a, b = np.float64(chain.slope[k]), chain.bend[k] / 2
+    return np.float64(chain.level[k]), a * a + 2 * b * b, b * (6 * a * a + 8 * b * b), 48 * b * b * (a * a + b * b)

@@ -16,11 +16,12 @@ import numpy as np
 from efbench.arrays import Floats, Singles
 from efbench.kernels.cumulants import Four, cumulants_of, moments_of
 from efbench.kernels.jit import kernel
+from efbench.kernels.records import aligned
 from efbench.kernels.simd import WIDTH, lanes, load, store, total
 
 FINEST_ERROR, COARSEST_ERROR = 0.052, 0.2
 """The Monte Carlo error allowed in the mean's distance from the null, in sds: near the level, and far from it."""
-REFERENCE_STEPS, FEWEST_STEPS, MOST_STEPS = 3, 16, 2048
+REFERENCE_STEPS, FEWEST_STEPS, MOST_STEPS = 3, 16, 4096
 _BATCHES = 8
 _USUAL_MEMORY = 2.0
 """The correlation between steps raises an error's variance by so much. A short chain cannot show that it is less."""
@@ -54,7 +55,7 @@ class Aim(NamedTuple):
 
 
 def new_arm(edges: int) -> Arm:
-    reference, slopes, drawn, expected, covariance = np.empty((5, edges + 2), np.float32)
+    reference, slopes, drawn, expected, covariance = (aligned(edges + 2, at=1) for _ in range(5))
     return Arm(reference, slopes, drawn, expected, covariance, np.empty(4), np.empty(MOST_STEPS), np.empty(MOST_STEPS))
 
 

@@ -1,6 +1,6 @@
 """Random numbers for the samplers: a xoshiro128+ stream in each lane, and one splitmix64 stream for scalars.
 
-Single normal and exponential variates come from stocks that are refilled by the vector.
+Normal and exponential variates that are wanted a few at a time come from stocks, which are refilled by the vector.
 """
 
 import math
@@ -12,7 +12,22 @@ from numpy.typing import NDArray
 from efbench.arrays import Singles
 from efbench.kernels.jit import kernel
 from efbench.kernels.records import Record
-from efbench.kernels.simd import WIDTH, Lanes, flags, lane_numbers, lanes, load, reinterpret, sqrt, store, where
+from efbench.kernels.simd import (
+    WIDTH,
+    Lanes,
+    first_flag,
+    flags,
+    lane,
+    lane_numbers,
+    lanes,
+    load,
+    maximum,
+    minimum,
+    reinterpret,
+    sqrt,
+    store,
+    where,
+)
 from efbench.kernels.special import LN2, exp2, log2, normal_quantile
 
 _STOCK = 8 * WIDTH
@@ -20,8 +35,8 @@ _STOCK = 8 * WIDTH
 
 class Stream(Record):
     words: Annotated[NDArray[np.uint32], "u4", 4 * WIDTH]
-    normals: Annotated[Singles, "f4", _STOCK]
-    exponentials: Annotated[Singles, "f4", _STOCK]
+    normals: Annotated[Singles, "f4", _STOCK + WIDTH]
+    exponentials: Annotated[Singles, "f4", _STOCK + WIDTH]
     normals_left: int
     exponentials_left: int
     counter: Annotated[np.uint64, "u8"]
@@ -96,35 +111,86 @@ def _stock_exponentials(rng: Stream) -> None:
 
 
 @kernel(inline=True)
-def normal(rng: Stream) -> float:
-    if not rng.normals_left:
+def _take_normals(rng: Stream, count: int) -> np.uint64:
+    """Where in the stock they begin."""
+    if rng.normals_left < count:
         _stock_normals(rng)
-    rng.normals_left -= 1
-    return float(np.float64(rng.normals[np.uint64(rng.normals_left)]))
+    rng.normals_left -= count
+    return np.uint64(rng.normals_left)
+
+
+@kernel(inline=True)
+def _take_exponentials(rng: Stream, count: int) -> np.uint64:
+    if rng.exponentials_left < count:
+        _stock_exponentials(rng)
+    rng.exponentials_left -= count
+    return np.uint64(rng.exponentials_left)
+
+
+@kernel(inline=True)
+def normal(rng: Stream) -> float:
+    return float(np.float64(rng.normals[_take_normals(rng, 1)]))
 
 
 @kernel(inline=True)
 def exponential(rng: Stream) -> float:
-    if not rng.exponentials_left:
-        _stock_exponentials(rng)
-    rng.exponentials_left -= 1
-    return float(np.float64(rng.exponentials[np.uint64(rng.exponentials_left)]))
+    return float(np.float64(rng.exponentials[_take_exponentials(rng, 1)]))
+
+
+@kernel(inline=True)
+def relaxed_normals(rng: Stream, count: int, last: Lanes, correlation: Lanes) -> Lanes:
+    """In the first `count` lanes, standard normal variates if the `last` ones are (Adler)."""
+    fresh = where(lane_numbers() < count, load(rng.normals, _take_normals(rng, count)), 0.0)
+    return correlation * last + sqrt(1.0 - correlation * correlation) * fresh
 
 
 @kernel()
 def gamma(rng: Stream, shape: float) -> float:
-    """One variate, as `gammas` draws them. A bound on the log acceptance ratio nearly always spares the log."""
-    d = shape - 1 / 3 if shape >= 1 else shape + 2 / 3
+    """One variate, as `gammas` draws them."""
+    drawn = _first_accepted(rng, shape - 1 / 3 if shape >= 1 else shape + 2 / 3, normal(rng), exponential(rng), 0.0)
+    return drawn if shape >= 1 else max(drawn * math.exp(-exponential(rng) / shape), _LEAST)
+
+
+@kernel(inline=True)
+def _first_accepted(rng: Stream, d: float, z: float, allowance: float, correlation: float) -> float:
+    """d (1 + z / √9d)³, once the exponential `allowance` exceeds z's cost. A bound on that mostly spares the log."""
     c = 1 / math.sqrt(9 * d)
     while True:
-        step, allowance = c * normal(rng), exponential(rng)
+        step = c * z
         root = 1 + step
         if allowance * min(root, 1.0) > 0.75 * d * step**4:
             break
         if root > 0 and allowance > d * (step * (step * (step - 1.5) + 3) - 3 * math.log1p(step)):
             break
-    drawn = d * root**3
-    return drawn if shape >= 1 else max(drawn * math.exp(-exponential(rng) / shape), _LEAST)
+        z, allowance = correlation * z + math.sqrt(1 - correlation**2) * normal(rng), exponential(rng)
+    return d * root**3
+
+
+@kernel(inline=True)
+def relaxed_gammas(rng: Stream, count: int, shape: Lanes, last: Lanes, correlation: Lanes) -> Lanes:
+    """In the first `count` lanes, gamma variates if the `last` ones are, and about so correlated to them.
+
+    The normal variate behind each moves on until it is accepted again, which leaves its law as it was.
+    """
+    d = maximum(shape, 1.0) - 1 / 3
+    width = sqrt(d * 9.0)
+    z = relaxed_normals(rng, count, (exp2(log2(last / d) * (1 / 3)) - 1.0) * width, correlation)
+    step, allowance = z * (1.0 / width), load(rng.exponentials, _take_exponentials(rng, count))
+    root = step + 1.0
+    drawn, cost = d * root * root * root, step * step * (step * step) * (d * 0.75)
+    doubtful = flags((lane_numbers() < count) & ((allowance * minimum(root, 1.0) <= cost) | (shape < 1.0)))
+    while doubtful:
+        k, doubtful = first_flag(doubtful), doubtful & (doubtful - 1)
+        own = _in_doubt(rng, lane(shape, k), lane(z, k), lane(allowance, k), lane(correlation, k))
+        drawn = where(lane_numbers() == k, own, drawn)
+    return drawn
+
+
+@kernel()
+def _in_doubt(rng: Stream, shape: float, z: float, allowance: float, correlation: float) -> float:
+    if shape < 1:
+        return gamma(rng, np.float64(shape))
+    return _first_accepted(rng, shape - 1 / 3, np.float64(z), np.float64(allowance), np.float64(correlation))
 
 
 @kernel()

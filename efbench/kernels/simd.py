@@ -132,6 +132,21 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
 
 
 @_primitive
+def gather(_: Any, array: Any, indices: Any, start: Any) -> Any:
+    """The entries of a float32 array at a vector's worth of `indices`, from `start` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data, listed = (context.make_array(signature.args[i])(context, builder, values[i]).data for i in (0, 1))
+        first, vector = builder.gep(listed, [values[2]]), _FLOATS.llvm(None)
+        for number in map(cgutils.int32_t, range(WIDTH)):
+            index = builder.zext(builder.load(builder.gep(first, [number])), cgutils.intp_t)
+            vector = builder.insert_element(vector, builder.load(builder.gep(data, [index])), number)
+        return vector
+
+    return _FLOATS(array, indices, types.intp), emit
+
+
+@_primitive
 def lanes(_: Any, scalar: Any) -> Any:
     return _FLOATS(scalar), lambda c, b, s, v: _spread(c, b, v[0], s.args[0], _FLOATS)
 

@@ -22,14 +22,23 @@ def tied(smaller: float, larger: float) -> bool:
 
 
 @kernel()
-def pack(lower: Floats, upper: Floats, horizons: Floats, arm: int, start: int, keys: Floats) -> None:
-    """Write one arm's keys from column `start` on. An event past its row's horizon counts as censored."""
+def pack(lower: Floats, upper: Floats, arm: int, start: int, keys: Floats) -> None:
+    """Write one arm's keys from column `start` on."""
     for row in range(lower.shape[0]):
-        last = min(horizons[row] + ROUNDING * abs(horizons[row]), _LARGEST)
         times, ends, packed = lower[row], upper[row], keys[row, start:]
         for i in range(times.size):
             bits = np.float64(min(max(times[i], -_LARGEST), _LARGEST)).view(np.int64)
-            packed[i] = np.int64(bits & ~3 | 2 * (ends[i] <= last) | arm).view(np.float64)
+            packed[i] = np.int64(bits & ~3 | 2 * (ends[i] <= _LARGEST) | arm).view(np.float64)
+
+
+@kernel()
+def censor_past(keys: Floats, horizons: Floats, out: Floats) -> None:
+    """The same keys, but an event past its row's horizon counts as censored."""
+    for row in range(keys.shape[0]):
+        last, given, censored = horizons[row] + ROUNDING * abs(horizons[row]), keys[row], out[row]
+        for i in range(given.size):
+            bits = np.float64(given[i]).view(np.int64)
+            censored[i] = np.int64(bits if unpack(given[i])[0] <= last else bits & ~2).view(np.float64)
 
 
 @kernel(inline=True)

@@ -31,7 +31,7 @@ class DirichletProcesses(Model):
     """Past the end of an arm's follow-up its curves stay flat, and values count as tied."""
 
     name = "ef-dp"
-    revision = "3"
+    revision = "4"
     description = "a Dirichlet process on each arm"
     prior_class = DirichletPrior
     discrete = True

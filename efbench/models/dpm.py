@@ -25,7 +25,7 @@ from efbench.models.scale import Scale, Transform
 
 class IndependentMixtures(MixtureModel):
     name = "ef-dpm"
-    revision = "3"
+    revision = "4"
     description = "a Dirichlet process mixture of normals on each arm"
     prior_class = MixturePrior
     warmup = 60
@@ -49,7 +49,8 @@ class IndependentMixtures(MixtureModel):
 
     def _sample_arm(self, seed: int, stream: int, arm: Sample, length: Length) -> tuple[Draws, Trace]:
         rng, rows, state = new_stream(seed, stream), observations_of(_sorted_keys(arm)), dpm.DpmState.new()
-        dpm.start(rng, rows, self._standardised, state)
+        with too_many_atoms_refused():
+            dpm.start(rng, rows, self._standardised, state)
 
         def advance(draws: tuple[Draws, ...], trace: Trace, first: int, stop: int, thin: int) -> int:
             return dpm.sample(rng, rows, self._standardised, state, draws[0], trace, first, stop, thin)

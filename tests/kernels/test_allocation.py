@@ -17,7 +17,7 @@ def allocated(weight, mean, sd, lower, upper, start, n=100_003):
     mixture["size"] = len(weight)
     for name, values in (("weight", weight), ("mean", mean), ("sd", sd)):
         mixture[name][: len(weight)] = values
-    rows = observations_of(row_keys(np.full(n, float(lower)), np.full(n, float(upper))))
+    rows = observations_of(row_keys(np.full(n, lower, float), np.full(n, upper, float)))
     rows.value[:n] = start
     allocate(new_stream(1), rows, mixture)
     return rows.label[:n].astype(int), rows.value[:n].astype(float), mixture
@@ -47,6 +47,21 @@ def test_an_open_ended_row_is_labelled_by_the_chance_of_its_limit(lower, upper):
     for count, chance in zip(counts, chances / chances.sum(), strict=True):
         assert stats.binomtest(count, labels.size, chance).pvalue > RARE / weight.size
     np.testing.assert_array_equal(mixture["count"][: weight.size], counts)
+
+
+def test_rows_of_every_kind_in_one_arm_are_each_labelled_by_their_own_ends():
+    weight, mean, sd = np.array([[0.002, 0.6, 0.0015, 0.3965], [4, 0, -3, 0.5], [0.5, 1, 1, 0.8]])
+    ends = np.array([(0.5, np.inf), (3.5, np.inf), (-np.inf, -2), (0.25, 0.25), (3.5, 3.5), (-3, -3)])
+    kinds = np.sort(np.arange(120_007) % 6)
+    kinds[:30_000] = np.random.default_rng(0).permutation(kinds[:30_000])
+    labels, _, mixture = allocated(weight, mean, sd, *ends[kinds].T, np.clip(0, *ends[kinds].T), kinds.size)
+    for kind, (lower, upper) in enumerate(ends):
+        law = stats.norm(mean, sd)
+        chances = weight * (law.pdf(lower) if lower == upper else law.sf(lower) - law.sf(upper))
+        for atom, chance in enumerate(chances / chances.sum()):
+            own = labels[kinds == kind]
+            assert stats.binomtest(np.count_nonzero(own == atom), own.size, chance).pvalue > RARE / 24
+    np.testing.assert_array_equal(mixture["count"][: weight.size], np.bincount(labels))
 
 
 @pytest.mark.parametrize(

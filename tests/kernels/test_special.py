@@ -11,10 +11,11 @@ from efbench.kernels.random import (
     normal,
     normal_tail,
     normals,
+    relaxed_gammas,
     shapes_to_gammas,
     uniforms,
 )
-from efbench.kernels.simd import WIDTH, load, store
+from efbench.kernels.simd import WIDTH, lanes, load, store
 from tests.reference.monte_carlo import assert_mean
 
 RARE = 1e-4
@@ -79,6 +80,27 @@ def test_single_variates_against_scipy(shape):
     _draw_singly(new_stream(2), float(shape), drawn)
     for values, law in zip(drawn, [stats.gamma(shape), stats.norm, stats.expon], strict=True):
         assert stats.kstest(values, law.cdf).pvalue > RARE
+
+
+@numba.njit
+def _relax(rng, shape, correlation, values, times):
+    for start in range(0, values.size, WIDTH):
+        for _ in range(times):
+            store(values, start, relaxed_gammas(rng, WIDTH, lanes(shape), load(values, start), lanes(correlation)))
+
+
+@pytest.mark.parametrize("shape", [0.2, 1, 2.5, 40, 1e6])
+def test_relaxed_gammas_keep_their_law_and_swing_to_its_other_side(shape):
+    last = np.random.default_rng(0).gamma(shape, size=320_000).astype(np.float32)
+    _relax(new_stream(2), float(shape), -0.8, values := last.copy(), 1)
+    assert stats.kstest(values.astype(float), stats.gamma(shape).cdf).pvalue > RARE
+    assert shape < 1 or stats.spearmanr(last, values).statistic < -0.5
+
+
+@pytest.mark.parametrize("start", [0, 1e-30, 1e30, np.inf])
+def test_relaxed_gammas_come_back_from_anywhere(start):
+    _relax(new_stream(2), 3.0, -0.8, values := np.full(16_000, start, np.float32), 200)
+    assert stats.kstest(values.astype(float), stats.gamma(3).cdf).pvalue > RARE
 
 
 @pytest.mark.parametrize(("lower", "mean"), [(12, 12.082214), (45, 45.022200)])

@@ -89,7 +89,8 @@ def test_ranks_are_uniform(case, replicates):
     ("case", "module", "right", "wrong"),
     [
         ("ef-dpm", "sticks", "shape += occupied -", "shape += occupied + 1 -"),
-        ("ef-dpm", "dpm", "mixture.sd[k] / root", "mixture.sd[k] / root**2"),
+        ("ef-dpm", "dpm", "minimum(sd * sqrt(inverse),", "minimum(sd * inverse,"),
+        ("ef-dpm", "split_merge", "factors = base.alpha *", "factors = 3 * base.alpha *"),
         ("ef-dpm-censored", "allocation", "mean + sd * z", "mean + sd * z * 0.5"),
         ("sp-dpm", "maxima", "own.alpha * below", "own.alpha"),
         ("so-dpm", "kottas", "proposed - current >", "current - proposed >"),

@@ -28,7 +28,7 @@ class AdaptiveDpm(Method):
     """A permutation test of a shift or a ratio, on scores that a Dirichlet process mixture learns from the data."""
 
     name = "adaptive-dpm"
-    revision = "6"
+    revision = "7"
     takes = Censoring.ANY
     estimand = ShiftOrRatio()
     tests_distribution = takes_strata = True

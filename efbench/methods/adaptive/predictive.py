@@ -10,7 +10,7 @@ from efbench.models import dpm
 from efbench.models.contract import Length
 from efbench.models.laws import NormalMixtures
 
-_WARMUP, _THIN = 40, 4
+_WARMUP, _THIN = 34, 4
 _LIGHT, _ONE_IN = 0.005, 7
 
 
