@@ -36,4 +36,9 @@ def option(keyword: str, setting: Setting = None) -> str:
         return flag
     if isinstance(setting, dict):
         setting = [f"{column}={value}" for column, value in setting.items()]
-    return " ".join(f"{flag} {shlex.quote(value)}" for value in ([setting] if isinstance(setting, str) else setting))
+    return " ".join(f"{flag} {_quoted(value)}" for value in ([setting] if isinstance(setting, str) else setting))
+
+
+def _quoted(value: str) -> str:
+    """A terminal would act on a cell's control codes."""
+    return shlex.quote(value) if value.isprintable() else repr(value)
