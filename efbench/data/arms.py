@@ -70,7 +70,7 @@ class TwoArms:
 
     @cached_property
     def packed(self) -> Floats:
-        """A batch is sorted once, for all the methods that rank it."""
+        """A batch is sorted once, for all the methods that rank it. None may write to it."""
         from efbench.kernels.tally import pack  # numba is slow to load
 
         keys = np.empty((self.batch_size, self.n))

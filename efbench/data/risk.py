@@ -11,7 +11,7 @@ from efbench.kernels.tally import ROUNDING, TABLE_ROWS, censor_past, tally
 
 
 def sorted_keys(arms: TwoArms, horizons: Floats | None = None) -> Floats:
-    """Each row's pooled observations, packed and sorted. Methods share them, so none may write to them."""
+    """Each row's pooled observations, packed and sorted."""
     if horizons is None or (horizons == np.inf).all():
         return arms.packed
     keys = np.empty_like(arms.packed)

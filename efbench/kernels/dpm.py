@@ -25,7 +25,7 @@ from efbench.kernels.split_merge import Base, split_or_merge
 from efbench.kernels.sticks import ROOM, break_sticks, draw_concentration
 
 TRACE = np.dtype([(name, "f8") for name in ("alpha", "kappa", "scale", "clusters")])
-_SEEDLINGS_SHARE, _SWEEPS_TO_ROOT = 0.9, 6
+_SEEDLINGS_SHARE, _SWEEPS_TO_ROOT, _STILL_FALLING = 0.9, 6, 100
 _ROWS_PER_MOVE, _MOST_MOVES = 200, 4
 
 
@@ -50,7 +50,7 @@ class DpmState(Record):
     mixture: Atoms
     clusters: Clusters
     labels: PerAtom
-    """What each atom's rows were labelled. An atom without rows has a label that no row bears."""
+    """The label of each atom's rows. Fresh atoms have −2 and down, as −1 pads the rows; split ones `ROOM` and up."""
     alpha: float
     kappa: float
     scale: float
@@ -83,8 +83,12 @@ def start(rng: Stream, rows: Observations, prior: DpmPrior, state: DpmState) -> 
     for k in range(1, mixture.size):
         mixture.weight[k], mixture.sd[k] = _SEEDLINGS_SHARE / seedlings, sd / 5
         mixture.mean[k] = rows.value[skipped + int((k - uniform(rng)) / seedlings * (rows.n - skipped))]
-    for _ in range(_SWEEPS_TO_ROOT):
-        _gibbs(rng, rows, prior, state, 0.0)
+    # An outlier or a vague prior can start the scale many powers of ten too high.
+    before = np.inf
+    while state.scale < before / _STILL_FALLING:
+        before = state.scale
+        for _ in range(_SWEEPS_TO_ROOT):
+            _gibbs(rng, rows, prior, state, 0.0)
 
 
 @kernel()
@@ -138,7 +142,7 @@ def sample_rows(
 
 @kernel()
 def sweep(rng: Stream, rows: Observations, prior: DpmPrior, state: DpmState, relaxation: float) -> None:
-    """Each occupied atom's variates have a correlation of about −`relaxation` to their last ones.
+    """Each occupied atom's variates have a correlation of about −`relaxation` to their last ones, or its mean's more.
 
     That steadies averages over the chain, but not counts in its tails.
     """
@@ -155,7 +159,8 @@ def _gibbs(rng: Stream, rows: Observations, prior: DpmPrior, state: DpmState, re
     _draw_base_measure(rng, prior, state)
     state.alpha = draw_concentration(rng, state.alpha, prior.alpha, state.clusters.size, float(rows.n))
     _draw_weights(rng, state, rows.n, relaxation)
-    _draw_atoms(rng, prior, state, relaxation, max(relaxation, min(0.2 + 1.2 * rows.censored / max(rows.n, 1), 0.85)))
+    against_imputation = min(0.2 + 1.2 * rows.censored / max(rows.n, 1), 0.85)
+    _draw_atoms(rng, prior, state, relaxation, max(relaxation, against_imputation))
 
 
 @kernel(inline=True)
@@ -206,9 +211,9 @@ def _draw_weights(rng: Stream, state: DpmState, n: int, relaxation: float) -> No
 
 
 @kernel(inline=True)
-def _draw_atoms(rng: Stream, prior: DpmPrior, state: DpmState, of_sds: float, of_means: float) -> None:
-    """Each from its normal/inverse-gamma posterior, so far relaxed. That of a fresh atom is the base measure."""
-    mixture, clusters, kappa = state.mixture, state.clusters, max(state.kappa, WIDEST**-2)
+def _draw_atoms(rng: Stream, prior: DpmPrior, state: DpmState, sds_relaxation: float, means_relaxation: float) -> None:
+    """Each from its normal/inverse-gamma posterior. That of a fresh atom is the base measure."""
+    mixture, clusters, kappa = state.mixture, state.clusters, min(max(state.kappa, WIDEST**-2), WIDEST)
     _empty_the_rest(state, prior.centre)
     for start in range(0, mixture.size, WIDTH):
         count, summed, last_mean = (
@@ -220,10 +225,12 @@ def _draw_atoms(rng: Stream, prior: DpmPrior, state: DpmState, of_sds: float, of
         average, to_centre, inverse = summed / maximum(count, 1.0), prior.centre - last_mean, 1.0 / (count + kappa)
         within = maximum(load(clusters.squares, start) - average * summed, 0.0)
         rate = state.scale + (within + count * inverse * kappa * (average - to_centre) * (average - to_centre)) * 0.5
-        drawn = relaxed_gammas(rng, atoms, prior.shape + count * 0.5, rate / (last_sd * last_sd), held * -of_sds)
+        drawn = relaxed_gammas(
+            rng, atoms, prior.shape + count * 0.5, rate / (last_sd * last_sd), held * -sds_relaxation
+        )
         sd = minimum(maximum(sqrt(rate / drawn), NARROWEST), WIDEST)
         move, spread = (summed + to_centre * kappa) * inverse, minimum(sd * sqrt(inverse), WIDEST)
-        variate = relaxed_normals(rng, atoms, (0.0 - move) / (last_sd * sqrt(inverse)), held * -of_means)
+        variate = relaxed_normals(rng, atoms, (0.0 - move) / (last_sd * sqrt(inverse)), held * -means_relaxation)
         store(mixture.sd, start, sd)
         store(mixture.mean, start, last_mean + move + spread * variate)
         store(clusters.centre, start, last_mean + move)

@@ -14,7 +14,6 @@ from efbench.kernels.cumulants import Four
 from efbench.kernels.dpm import DpmPrior, DpmState, start, sweep
 from efbench.kernels.jit import kernel
 from efbench.kernels.linearised import (
-    FEWEST_STEPS,
     MOST_STEPS,
     REFERENCE_STEPS,
     Aim,
@@ -61,6 +60,9 @@ class Batch(NamedTuple):
     rates: Floats
     """The two numbers of the prior that have units."""
     seeds: Seeds
+    warmup: int
+    fewest: int
+    """The sweeps before the first step, and the steps before the first look at their error."""
 
 
 class Room(NamedTuple):
@@ -78,12 +80,14 @@ def fill_cumulants(batch: Batch, prior: DpmPrior, aim: Aim, x: Room, y: Room, ou
         own = DpmPrior(batch.centres[row], prior.shape, prior.alpha, prior.kappa, (prior.scale[0], batch.rates[row]))
         rows_x, rows_y = filled(x.rows, batch.keys[0][row]), filled(y.rows, batch.keys[1][row])
         edges = batch.edges[row]
-        _warm_up(x.chain, x.arm, batch.seeds[row], 0, rows_x, own, edges)
-        _warm_up(y.chain, y.arm, batch.seeds[row], 1, rows_y, own, edges)
+        seed_stream(x.chain.rng, batch.seeds[row], 0)
+        seed_stream(y.chain.rng, batch.seeds[row], 1)
+        _warm_up(x.chain, x.arm, rows_x, own, edges, batch.warmup)
+        _warm_up(y.chain, y.arm, rows_y, own, edges, batch.warmup)
         take_reference(x.arm, y.arm)
         n = rows_x.n + rows_y.n
         least = _UNSEEN_MODES + min(2 * (rows_x.open_ended + rows_y.open_ended) / n, _MORE_IF_OPEN)
-        done, wanted, interactions = 0, FEWEST_STEPS, 0.0
+        done, wanted, interactions = 0, batch.fewest, 0.0
         while done < wanted <= MOST_STEPS:
             for number in range(done, wanted):
                 _step(x.chain, x.arm, rows_x, own, edges, number)
@@ -112,11 +116,10 @@ def _mass(arm: Arm, j: int, steps: int) -> float:
 
 
 @kernel()
-def _warm_up(
-    chain: Chain, arm: Arm, seed: np.uint64, stream: int, rows: Observations, prior: DpmPrior, edges: Singles
-) -> None:
-    seed_stream(chain.rng, seed, stream)
+def _warm_up(chain: Chain, arm: Arm, rows: Observations, prior: DpmPrior, edges: Singles, sweeps: int) -> None:
     start(chain.rng, rows, prior, chain.state)
+    for _ in range(sweeps):
+        sweep(chain.rng, rows, prior, chain.state, 0.0)
     clear(arm)
     for number in range(REFERENCE_STEPS):
         _step(chain, arm, rows, prior, edges, number)

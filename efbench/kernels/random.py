@@ -146,7 +146,7 @@ def relaxed_normals(rng: Stream, count: int, last: Lanes, correlation: Lanes) ->
 
 @kernel()
 def gamma(rng: Stream, shape: float) -> float:
-    """One variate, as `gammas` draws them."""
+    """One variate, by the method of `gammas`."""
     drawn = _first_accepted(rng, shape - 1 / 3 if shape >= 1 else shape + 2 / 3, normal(rng), exponential(rng), 0.0)
     return drawn if shape >= 1 else max(drawn * math.exp(-exponential(rng) / shape), _LEAST)
 

@@ -10,7 +10,7 @@ from efbench.data.sample import Sample
 from efbench.kernels import dpm, dpm_cumulants
 from efbench.kernels.allocation import Keys, room_for, row_keys
 from efbench.kernels.dpm_cumulants import EDGES, Batch, Chain, Room
-from efbench.kernels.linearised import Aim, new_arm
+from efbench.kernels.linearised import FEWEST_STEPS, Aim, new_arm
 from efbench.kernels.mixtures import Draws
 from efbench.kernels.random import Stream, new_stream
 from efbench.kernels.records import Trace
@@ -21,6 +21,9 @@ from efbench.models.mixture import MixtureChain, MixtureModel
 from efbench.models.mixture_data import MixtureData
 from efbench.models.priors import MixturePrior
 from efbench.models.scale import Scale, Transform
+
+_LONGER = 64, 8 * FEWEST_STEPS
+"""A warm-up and the fewest steps, under a user's prior: its hyperparameters may have far to go, and move slowly."""
 
 
 class IndependentMixtures(MixtureModel):
@@ -69,8 +72,9 @@ def precedence_cumulants(
     arms, own = (data.observations[:, :n_x], data.observations[:, n_x:]), _standardised(prior, data.scale)
     centres, rates = (np.zeros((seeds.size, 1)) + part for part in (own.centre, own.scale[1]))
     keys = _sorted_keys(arms[0]), _sorted_keys(arms[1])
+    length = (0, FEWEST_STEPS) if prior == MixturePrior() else _LONGER
     batch = Batch(
-        keys, edges.astype(np.float32), continuous, centres.ravel(), rates.ravel(), np.ascontiguousarray(seeds)
+        keys, edges.astype(np.float32), continuous, centres.ravel(), rates.ravel(), np.ascontiguousarray(seeds), *length
     )
     x, y = (Room(room_for(arm.n), Chain.new(), new_arm(EDGES)) for arm in arms)
     cumulants = np.full((seeds.size, 4), np.nan)

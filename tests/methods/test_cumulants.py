@@ -123,3 +123,20 @@ def test_the_bins_do_not_move_a_precise_estimate(n_x, n_y, sd, shift):
     x, y = (Sample(values, values) for values in (rng.normal(0, sd, n_x), rng.normal(shift, 1, n_y)))
     own, counted = (repeated("ef-dpm", x, y, 16, calibration="none", **more) for more in ({}, {"draws": 400}))
     assert abs(own.estimate.mean() - counted.estimate.mean()) < 0.15 * (counted.upper - counted.lower).mean() / 3.92
+
+
+@pytest.mark.parametrize(
+    ("outliers", "options"),
+    [
+        ([], {"prior": {"kappa": (1, 0.01)}}),
+        ([], {"prior": {"alpha": (0.1, 0.1)}}),
+        ([], {"prior": {"scale": (1, 1e-30)}}),
+        ([1e5], {"transform": "none"}),
+    ],
+)
+def test_a_short_chain_has_left_a_start_that_lies_far_from_the_posterior(outliers, options):
+    rng = np.random.default_rng(0)
+    x, y = (Sample(values, values) for values in (np.r_[rng.normal(0, 1, 30), outliers], rng.normal(0.5, 1, 30)))
+    own = repeated("ef-dpm", x, y, 200, calibration="none", **options)
+    long = repeated("ef-dpm", x, y, 2, calibration="none", draws=20_000, **options)
+    assert abs(own.estimate.mean() - long.estimate.mean()) < 0.1 * (long.upper - long.lower).mean() / 3.92
