@@ -14,12 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from efbench.arrays import Floats
-from efbench.kernels.allocation import Atoms, Observations, allocate, log_likelihood
+from efbench.kernels.allocation import Atoms, Observations, allocate
+from efbench.kernels.candidates import Candidates, Kernels, fill_log_likelihoods
 from efbench.kernels.jit import kernel
 from efbench.kernels.maxima import (
     Process,
     ProcessPrior,
     add_winners,
+    copy_process,
     draw_losers,
     draw_process,
     keep_occupied,
@@ -29,13 +31,10 @@ from efbench.kernels.mixtures import Draws, record
 from efbench.kernels.random import Stream, exponential, gamma, normal, uniform
 from efbench.kernels.records import Record, Trace
 from efbench.kernels.regression import Regression, draw_coefficients
-from efbench.kernels.simd import WIDTH, lanes, load, store
+from efbench.kernels.simd import lanes, store
 
 TRACE = np.dtype([(name, "f8", 2) for name in ("alpha", "mu", "tau2", "sigma2")])
 """Each is a pair: that of θ's process or of X, and that of φ's or of Y."""
-_MOST_PROPOSALS = 3
-_ROWS_FOR_ONE = 150
-"""Each costs a pass over Y, and a large Y takes few of them."""
 _FIRST_ATOMS = 4
 
 
@@ -43,10 +42,9 @@ class OrderedState(Record):
     sigma2: Annotated[Floats, "f8", 2]
     theta: Process
     phi: Process
-    proposal: Process
-    """A fresh draw from the prior, which may replace `phi`."""
     x: Atoms
     y: Atoms
+    kernels: Kernels
 
 
 class OrderedPrior(NamedTuple):
@@ -61,6 +59,8 @@ class Data(NamedTuple):
     regression: Regression
     urn: NDArray[np.int32]
     """Room for one entry per observation."""
+    candidates: Candidates
+    """Room for the current φ and for each proposal."""
 
 
 @kernel()
@@ -77,9 +77,8 @@ def start(rng: Stream, data: Data, prior: OrderedPrior, state: OrderedState) -> 
             process.atom[k] = rows.value[int(uniform(rng) * rows.n)] + 1e-3 * uniform(rng)
             process.weight[k] = 1 / _FIRST_ATOMS
         state.sigma2[arm] = prior.sigma2[arm][1] / prior.sigma2[arm][0]
-    state.proposal.alpha = state.proposal.tau2 = 1
     _set_x(state)
-    _set_y(state, state.phi)
+    _set_y(state)
 
 
 @kernel()
@@ -127,8 +126,9 @@ def _sweep(rng: Stream, data: Data, prior: OrderedPrior, state: OrderedState) ->
     draw_losers(rng, state.phi, state.theta, data.urn)
     draw_process(rng, state.theta, prior.theta, x.n + y.n)
     draw_process(rng, state.phi, prior.phi, y.n)
+    _propose_second_process(rng, data, prior, state)
     _set_x(state)
-    _propose_second_process(rng, y, prior, state)
+    _set_y(state)
 
 
 @kernel(inline=True)
@@ -140,10 +140,10 @@ def _set_x(state: OrderedState) -> None:
 
 
 @kernel()
-def _set_y(state: OrderedState, phi: Process) -> None:
+def _set_y(state: OrderedState) -> None:
     state.y.size = 0
-    add_winners(state.theta, phi, True, math.sqrt(state.sigma2[1]), state.y)
-    add_winners(phi, state.theta, False, math.sqrt(state.sigma2[1]), state.y)
+    add_winners(state.theta, state.phi, True, math.sqrt(state.sigma2[1]), state.y)
+    add_winners(state.phi, state.theta, False, math.sqrt(state.sigma2[1]), state.y)
 
 
 @kernel(inline=True)
@@ -203,20 +203,19 @@ def _draw_variances(rng: Stream, n_x: int, n_y: int, prior: OrderedPrior, state:
 
 
 @kernel(inline=True)
-def _propose_second_process(rng: Stream, rows: Observations, prior: OrderedPrior, state: OrderedState) -> None:
-    """Independence Metropolis–Hastings from the prior of (α₂, μ₂, τ₂², G₂): the ratio is the likelihood ratio."""
-    phi, proposal = state.phi, state.proposal
-    _set_y(state, phi)
-    current = log_likelihood(rows, state.y)
-    for _ in range(min(1 + _ROWS_FOR_ONE // (rows.n + 1), _MOST_PROPOSALS)):
-        proposal.size = 0
+def _propose_second_process(rng: Stream, data: Data, prior: OrderedPrior, state: OrderedState) -> None:
+    """Independence Metropolis–Hastings from the prior of (α₂, μ₂, τ₂², G₂): the ratio is the likelihood ratio.
+
+    No proposal depends on the step before it, so all are drawn first and weighed in one pass over Y.
+    """
+    rows, candidates, chosen = data.rows[1], data.candidates, 0
+    copy_process(state.phi, candidates[0].phi)
+    for i in range(1, candidates.size):
+        proposal = candidates[i].phi
+        proposal.size, proposal.tau2 = 0, 1
         draw_process(rng, proposal, prior.phi, rows.n)
-        _set_y(state, proposal)
-        proposed = log_likelihood(rows, state.y)
-        if proposed - current > -exponential(rng):
-            current = proposed
-            phi.size, phi.alpha, phi.mu, phi.tau2 = proposal.size, proposal.alpha, proposal.mu, proposal.tau2
-            for start in range(0, proposal.size, WIDTH):
-                store(phi.atom, start, load(proposal.atom, start))
-                store(phi.weight, start, load(proposal.weight, start))
-    _set_y(state, phi)
+    fill_log_likelihoods(candidates, rows, state.theta, math.sqrt(state.sigma2[1]), state.kernels)
+    for i in range(1, candidates.size):
+        if candidates[i].log_likelihood - candidates[chosen].log_likelihood > -exponential(rng):
+            chosen = i
+    copy_process(candidates[chosen].phi, state.phi)

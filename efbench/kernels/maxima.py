@@ -21,7 +21,7 @@ from efbench.kernels.sticks import MAX_ATOMS, draw_concentration, draw_weights
 
 _ROOM = MAX_ATOMS + 2 * WIDTH
 _ONE = np.uint64(1)
-_Singles = Annotated[Singles, "f4", _ROOM]
+PerAtom = Annotated[Singles, "f4", _ROOM]
 
 
 class Process(Record):
@@ -31,11 +31,11 @@ class Process(Record):
     alpha: float
     mu: float
     tau2: float
-    weight: _Singles
-    atom: _Singles
-    beaten: _Singles
+    weight: PerAtom
+    atom: PerAtom
+    beaten: PerAtom
     """The other process's mass below the atom."""
-    wins: _Singles
+    wins: PerAtom
     """The observations of Y whose mean it is."""
     count: Annotated[Floats, "f8", _ROOM]
     """All of its draws: X's, the wins, and the losers."""
@@ -50,13 +50,26 @@ class ProcessPrior(NamedTuple):
 
 
 @kernel(inline=True)
-def add_winners(own: Process, other: Process, wins_ties: bool, sd: float, mixture: Atoms) -> None:
-    """Append to Y's mixture each atom that can win, weighted by its own mass times the other's mass below it."""
+def copy_process(source: Process, target: Process) -> None:
+    target.size, target.alpha, target.mu, target.tau2 = source.size, source.alpha, source.mu, source.tau2
+    for start in range(0, source.size, WIDTH):
+        store(target.atom, start, load(source.atom, start))
+        store(target.weight, start, load(source.weight, start))
+
+
+@kernel(inline=True)
+def fill_beaten(own: Process, other: Process, wins_ties: bool) -> None:
     for start in range(0, own.size, WIDTH):
         atoms, beaten = load(own.atom, start), lanes(0.0)
         for j in range(other.size):
             beaten += where(atoms >= other.atom[j] if wins_ties else atoms > other.atom[j], other.weight[j], 0.0)
         store(own.beaten, start, beaten)
+
+
+@kernel(inline=True)
+def add_winners(own: Process, other: Process, wins_ties: bool, sd: float, mixture: Atoms) -> None:
+    """Append to Y's mixture each atom that can win, weighted by its own mass times the other's mass below it."""
+    fill_beaten(own, other, wins_ties)
     slot = mixture.size
     for k in range(own.size):
         # One that cannot win is written too, and then over: a branch could not be predicted.

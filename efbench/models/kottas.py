@@ -10,6 +10,7 @@ from efbench.data.sample import Sample
 from efbench.errors import InputError, unknown
 from efbench.kernels import kottas
 from efbench.kernels.allocation import row_keys
+from efbench.kernels.candidates import new_candidates
 from efbench.kernels.maxima import ProcessPrior
 from efbench.kernels.mixtures import Draws
 from efbench.kernels.random import new_stream
@@ -27,7 +28,7 @@ class StochasticPrecedence(MixtureModel):
     """Covariates are centred, so the mixtures describe a subject at their pooled means."""
 
     name = "sp-dpm"
-    revision = "3"
+    revision = "4"
     description = "Kottas's Dirichlet process mixtures under stochastic precedence"
     constraint = "asks only that the precedence be at least ½"
     prior_class = KottasPrior
@@ -51,7 +52,7 @@ class StochasticPrecedence(MixtureModel):
     def chain(self, seed: int, rows_x: Ints, rows_y: Ints, length: Length) -> MixtureChain:
         order = [rows[np.argsort(self._keys[rows], kind="stable")] for rows in (rows_x, rows_y)]
         x, y = (observations_of(self._keys[rows]) for rows in order)
-        data = kottas.Data((x, y), self._regression(order), np.empty(x.n + y.n, np.int32))
+        data = kottas.Data((x, y), self._regression(order), np.empty(x.n + y.n, np.int32), new_candidates(y.n))
         rng, state = new_stream(seed), kottas.OrderedState.new()
         coefficients = np.empty((length.draws, len(self.covariates)))
         kottas.start(rng, data, self._standardised, state)
@@ -115,7 +116,7 @@ class StochasticPrecedence(MixtureModel):
 
 class StochasticOrder(StochasticPrecedence):
     name = "so-dpm"
-    revision = "3"
+    revision = "4"
     description = "Kottas's Dirichlet process mixtures under stochastic order"
     constraint = "keeps the distribution functions from crossing"
     orders_distributions = True

@@ -93,7 +93,7 @@ def test_ranks_are_uniform(case, replicates):
         ("ef-dpm", "split_merge", "factors = base.alpha *", "factors = 3 * base.alpha *"),
         ("ef-dpm-censored", "allocation", "mean + sd * z", "mean + sd * z * 0.5"),
         ("sp-dpm", "maxima", "own.alpha * below", "own.alpha"),
-        ("so-dpm", "kottas", "proposed - current >", "current - proposed >"),
+        ("so-dpm", "kottas", "log_likelihood > -exponential", "log_likelihood < exponential"),
         ("sp-dpm-censored-regression", "regression", "+= normal(rng)", "+= normal(rng) / 2"),
     ],
 )
