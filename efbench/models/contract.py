@@ -1,7 +1,7 @@
 """What every Bayesian model declares, and what its chain gives. `fit`, the tests and the reports know no more."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -74,6 +74,12 @@ class Model(ABC):
     @abstractmethod
     def chain(self, seed: int, rows_x: Ints, rows_y: Ints, length: Length) -> Chain:
         """Sample the posterior given these rows of the pooled data as each arm."""
+
+    def precedences(
+        self, seed: int, rows_x: Ints, rows_y: Ints, resolution: Resolution, bins: int
+    ) -> Callable[[Length], Floats]:
+        """Those of `chain`, as a function of its length. A model may spare the sweeps that an earlier call has made."""
+        return lambda length: self.chain(seed, rows_x, rows_y, length).precedence(resolution, bins)
 
     @classmethod
     def borrowed_prior(cls, lender: "type[Model]", prior: Mapping[str, Any]) -> Mapping[str, Any]:

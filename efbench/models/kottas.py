@@ -1,11 +1,12 @@
 """`sp-dpm` and `so-dpm`: Kottas's mixtures, under which X precedes Y, with optional shared covariates."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
 from efbench.arrays import Floats, Ints
+from efbench.data.resolution import Resolution
 from efbench.data.sample import Sample
 from efbench.errors import InputError, unknown
 from efbench.kernels import kottas
@@ -22,6 +23,9 @@ from efbench.models.laws import NormalMixtures
 from efbench.models.mixture import MixtureChain, MixtureModel
 from efbench.models.priors import KottasPrior
 from efbench.models.scale import Transform, fenced_range
+
+_SWEEPS_PER_PIECE = 4000
+"""Their mixtures are held at once."""
 
 
 class StochasticPrecedence(MixtureModel):
@@ -50,20 +54,43 @@ class StochasticPrecedence(MixtureModel):
         self._keys = row_keys(self.observations.lower, self.observations.upper)
 
     def chain(self, seed: int, rows_x: Ints, rows_y: Ints, length: Length) -> MixtureChain:
+        return self._sampler(seed, rows_x, rows_y)(length)
+
+    def precedences(
+        self, seed: int, rows_x: Ints, rows_y: Ints, resolution: Resolution, bins: int
+    ) -> Callable[[Length], Floats]:
+        """Every sweep's is kept, so a chain of any warm-up and thinning is a slice of one run."""
+        run, pieces = self._sampler(seed, rows_x, rows_y), list[Floats]()
+
+        def of_length(length: Length) -> Floats:
+            sweeps = length.warmup + length.draws * length.thin
+            for done in range(sum(map(len, pieces)), sweeps, _SWEEPS_PER_PIECE):
+                piece = run(Length(min(sweeps - done, _SWEEPS_PER_PIECE), warmup=0))
+                pieces.append(piece.precedence(resolution, bins))
+            return np.concatenate(pieces)[length.warmup : sweeps : length.thin]
+
+        return of_length
+
+    def _sampler(self, seed: int, rows_x: Ints, rows_y: Ints) -> Callable[[Length], MixtureChain]:
+        """Each call goes on from where the last one stopped."""
         order = [rows[np.argsort(self._keys[rows], kind="stable")] for rows in (rows_x, rows_y)]
         x, y = (observations_of(self._keys[rows]) for rows in order)
         data = kottas.Data((x, y), self._regression(order), np.empty(x.n + y.n, np.int32), new_candidates(y.n))
-        rng, state = new_stream(seed), kottas.OrderedState.new()
-        coefficients = np.empty((length.draws, len(self.covariates)))
-        kottas.start(rng, data, self._standardised, state)
+        rng, prior, state = new_stream(seed), self._standardised, kottas.OrderedState.new()
+        kottas.start(rng, data, prior, state)
 
-        def advance(draws: tuple[Draws, ...], trace: Trace, first: int, stop: int, thin: int) -> int:
-            both = draws[0], draws[1]
-            return kottas.sample(rng, data, self._standardised, state, both, trace, coefficients, first, stop, thin)
+        def run(length: Length) -> MixtureChain:
+            coefficients = np.empty((length.draws, len(self.covariates)))
 
-        draws, trace = run_chain(advance, 2, kottas.TRACE, 4 * (x.n + y.n), length)
-        laws_x, laws_y = (NormalMixtures(arm, self.scale) for arm in draws)
-        return MixtureChain(self, laws_x, laws_y, self._parameters(trace, coefficients))
+            def advance(draws: tuple[Draws, ...], trace: Trace, first: int, stop: int, thin: int) -> int:
+                both = draws[0], draws[1]
+                return kottas.sample(rng, data, prior, state, both, trace, coefficients, first, stop, thin)
+
+            draws, trace = run_chain(advance, 2, kottas.TRACE, 4 * (x.n + y.n), length)
+            laws_x, laws_y = (NormalMixtures(arm, self.scale) for arm in draws)
+            return MixtureChain(self, laws_x, laws_y, self._parameters(trace, coefficients))
+
+        return run
 
     def _parameters(self, trace: Trace, coefficients: Floats) -> dict[str, Floats]:
         """From the standardised scale to the transformed one."""

@@ -1,6 +1,7 @@
 """A model's chain on one labelling of the data, as a test runs it: short, unless it mixes slowly."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from math import ceil, isqrt
 
 import numpy as np
@@ -31,17 +32,23 @@ class Fit:
     reversed: bool = False
     """The model takes Y for its first arm."""
     thin: int = 1
+    _chains: dict[bool, Callable[[Length], Floats]] = field(default_factory=dict)
+    """By `reversed`. A turned or thinned copy shares them, so that a longer chain can go on from a shorter one."""
 
     def turned(self) -> "Fit":
         return replace(self, reversed=not self.reversed)
 
     def precedences(self, draws: int) -> Floats:
-        first, second = (self.rows_y, self.rows_x) if self.reversed else (self.rows_x, self.rows_y)
-        chain = self.model.chain(self.seed, first, second, Length(draws, self.model.warmup * self.thin, self.thin))
-        precedences = chain.precedence(self.resolution, max(_BINS, isqrt(self.model.pooled.n)))
+        if self.reversed not in self._chains:
+            first, second = (self.rows_y, self.rows_x) if self.reversed else (self.rows_x, self.rows_y)
+            bins = max(_BINS, isqrt(self.model.pooled.n))
+            self._chains[self.reversed] = self.model.precedences(self.seed, first, second, self.resolution, bins)
+        precedences = self._chains[self.reversed](Length(draws, self.model.warmup * self.thin, self.thin))
         return 1 - precedences if self.reversed else precedences
 
-    def well_mixed(self, draws: Floats, draws_per_effective: int = DRAWS_PER_EFFECTIVE) -> "tuple[Fit, Floats] | None":
+    def well_mixed(
+        self, draws: Floats, draws_per_effective: float = DRAWS_PER_EFFECTIVE
+    ) -> "tuple[Fit, Floats] | None":
         """These draws if they have mixed, or as many from a chain that is long enough; None if no affordable one is."""
         fit, wanted = self, min(draws.size / draws_per_effective, ENOUGH_EFFECTIVE)
         most = min(MOST_THINNING, int(MOST_ROW_SWEEPS / (draws.size * self.model.pooled.n)))
