@@ -6,8 +6,15 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from efbench import compare
+from efbench import Sample, compare
+from efbench.data.arms import TwoArms
+from efbench.data.resolution import Resolution
 from efbench.methods.bayesian.fit import Fit
+from efbench.methods.contract import Precise, Request
+from efbench.methods.registry import make_method
+from efbench.models.contract import Length
+from efbench.models.kottas import StochasticPrecedence
+from efbench.models.priors import KottasPrior
 
 
 def run_on_chain(monkeypatch, correlation, seed):
@@ -45,3 +52,29 @@ def test_an_unresolved_test_claims_nothing(method, monkeypatch):
     monkeypatch.setattr(Fit, "precedences", lambda self, draws: np.linspace(0.6, 0.9, draws))
     result = compare(np.arange(30), np.arange(30) + 20, method)
     assert (result.status, result.pvalue, result.estimate) == ("unresolved", 1, None)
+
+
+def test_a_chain_that_goes_on_is_the_one_that_would_run_afresh():
+    values, (rows_x, rows_y) = np.random.default_rng(1).normal(size=40), np.arange(40).reshape(2, 20)
+    model = StochasticPrecedence(Sample(values, values), KottasPrior(), "none", {})
+    of_length = model.precedences(1, rows_x, rows_y, Resolution(), 32)
+    for length in (Length(200, 40), Length(200, 120, 3), Length(1500, 280, 7), Length(50, 40)):
+        assert np.array_equal(of_length(length), model.chain(1, rows_x, rows_y, length).precedence(Resolution(), 32))
+
+
+@pytest.mark.parametrize(
+    ("precise", "options", "first"),
+    [
+        (Precise.LEVEL, {}, [200, 300]),
+        (Precise.EVERYTHING, {}, [400, 400]),
+        (Precise.LEVEL, {"draws": 500}, [500, 500]),
+    ],
+)
+def test_a_study_starts_with_fewer_draws_but_asks_as_many_effective_ones(precise, options, first, monkeypatch):
+    asked = []
+    monkeypatch.setattr(Fit, "_effective", lambda self, draws, wanted: asked.append((draws.size, wanted)) or np.inf)
+    x = np.tile(np.arange(30.0), (2, 1))
+    y = x + np.array([[0.5], [10.5]])
+    request = Request("less", np.arange(2, dtype=np.uint64), precise=precise)
+    make_method("sp-dpm", **options).evaluate(TwoArms(Sample(x, x), Sample(y, y)), request)
+    assert asked == [(draws, pytest.approx(options.get("draws", 400) / 16)) for draws in first]

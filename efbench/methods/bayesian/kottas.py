@@ -15,7 +15,7 @@ from efbench.data.arms import TwoArms
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.methods.bayesian.fit import Fit
 from efbench.methods.bayesian.posterior_test import BayesianTest
-from efbench.methods.contract import Alternative, directed
+from efbench.methods.contract import Alternative, Precise, Request, directed
 from efbench.methods.rank_bound import MODEL_SHARE, Ranks
 from efbench.models.npmle import pooled_fits
 
@@ -37,6 +37,12 @@ class ConstrainedTest(BayesianTest):
 
     def evidence(self, arms: TwoArms, floors: Floats, horizons: Floats) -> Floats:
         return Ranks.of(arms, pooled_fits(arms), floors, horizons).statistic
+
+    def first_draws(self, fit: Fit, draws: int, request: Request) -> int:
+        """The p-value rests on the statistic's alone. Labels that need few of those also mix about twice as fast."""
+        if self.draws or request.precise is not Precise.LEVEL:
+            return draws
+        return max(draws // 2, self.statistic_draws(fit, request.alternative))
 
     def first_fit(self, fit: Fit, draws: int, alternative: Alternative) -> tuple[Fit, Floats]:
         fitted = [(order, order.precedences(draws)) for order in _orders(fit, alternative)]

@@ -51,6 +51,10 @@ class BayesianTest(Method):
         """For each row's `Fit`."""
         return np.zeros(arms.batch_size)
 
+    def first_draws(self, fit: Fit, draws: int, request: Request) -> int:
+        """How many of the test's `draws` will do, if they hold as many effective ones as all of them must."""
+        return draws
+
     def first_fit(self, fit: Fit, draws: int, alternative: Alternative) -> tuple[Fit, Floats]:
         """The fit that the test rests on, and its draws from a plain chain."""
         return fit, fit.precedences(draws)
@@ -93,8 +97,8 @@ class BayesianTest(Method):
     def _test(self, fit: Fit, request: Request, results: Results, row: int) -> None:
         null = PRECEDENCE.under_null(request.margin)
         count = max(self._draws(fit.model.pooled.n, request.alpha), self.permutation_draws if self.permutes else 0)
-        fit, plain = self.first_fit(fit, count, request.alternative)
-        if (mixed := fit.well_mixed(plain, self.draws_per_effective)) is None:
+        fit, plain = self.first_fit(fit, self.first_draws(fit, count, request), request.alternative)
+        if (mixed := fit.well_mixed(plain, self.draws_per_effective * plain.size / count)) is None:
             results.status[row], results.statistic[row], results.pvalue[row] = Status.UNRESOLVED, 0, 1
             return
         fit, draws = mixed
