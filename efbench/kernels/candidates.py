@@ -12,7 +12,7 @@ from efbench.arrays import Singles
 from efbench.kernels.allocation import Observations, _limits
 from efbench.kernels.jit import kernel
 from efbench.kernels.maxima import PerAtom, Process, fill_beaten
-from efbench.kernels.records import Record
+from efbench.kernels.records import Record, aligned
 from efbench.kernels.simd import WIDTH, Lanes, lane_numbers, lanes, load, store, total, where
 from efbench.kernels.special import HALF_LOG2E, LN2, exp2, log2, normal_cdf
 from efbench.kernels.sticks import MAX_ATOMS
@@ -37,7 +37,7 @@ class Candidate(Record):
 
 def new_candidates(n: int) -> Candidates:
     """The current process and its proposals. Each costs a pass over Y's n rows."""
-    return np.empty(1 + (3 if n <= _FEW_ROWS else 2), Candidate.dtype)
+    return aligned(1 + (3 if n <= _FEW_ROWS else 2), Candidate.dtype)
 
 
 @kernel(inline=True)
@@ -63,7 +63,7 @@ def fill_log_likelihoods(
         _weigh_atoms(candidates[i], theta)
         candidates[i].log_likelihood = 0
     for start in range(0, rows.open_ended, WIDTH):
-        limit, side = _limits(rows, start)
+        limit, side = _limits(load(rows.lower, start), load(rows.upper, start))
         _add_rows(candidates, theta, kernels, True, limit, side * (1 / sd), rows.open_ended - start)
     slope = lanes(math.sqrt(HALF_LOG2E) / sd)
     for start in range(rows.open_ended, rows.n, WIDTH):
