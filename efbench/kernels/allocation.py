@@ -26,7 +26,7 @@ from efbench.kernels.simd import (
     total,
     where,
 )
-from efbench.kernels.special import HALF_LOG2E, LN2, exp2, log2, normal_cdf, normal_quantile
+from efbench.kernels.special import HALF_LOG2E, exp2, log2, normal_cdf, normal_quantile
 from efbench.kernels.sticks import ROOM
 
 NARROWEST, WIDEST = 1e-6, 1e12
@@ -169,26 +169,8 @@ def _log_density(mixture: Atoms, k: int, values: Lanes) -> Lanes:
     return mixture.height[k] - distance * distance
 
 
-@kernel()
-def log_likelihood(rows: Observations, mixture: Atoms) -> float:
-    """Up to a constant. As in `allocate`, an open-ended row counts by its limit, and any other by its value."""
-    prepare_densities(mixture)
-    whole = 0.0
-    for start in range(0, rows.open_ended, WIDTH):
-        (limit, side), chance = _limits(load(rows.lower, start), load(rows.upper, start)), lanes(1e-35)
-        for k in range(mixture.size):
-            chance += _weighted_tail(mixture, k, limit, side)
-        whole += total(where(lane_numbers() < rows.open_ended - start, log2(chance), 0.0))
-    for start in range(rows.open_ended, rows.n, WIDTH):
-        values, density = load(rows.value, start), lanes(0.0)
-        for k in range(mixture.size):
-            density += exp2(_log_density(mixture, k, values))
-        whole += total(where(lane_numbers() < rows.n - start, log2(density), 0.0))
-    return whole * LN2
-
-
 @kernel(inline=True)
-def _limits(lower: Lanes, upper: Lanes) -> tuple[Lanes, Lanes]:
+def limits_and_sides(lower: Lanes, upper: Lanes) -> tuple[Lanes, Lanes]:
     """Of open-ended rows, with the side on which their values lie."""
     above = lower > -np.inf
     return where(above, lower, upper), where(above, 1.0, -1.0)
@@ -251,7 +233,7 @@ def _accumulate(
     mixture: Atoms, first: int, stop: int, open_ended: bool, lower: Lanes, upper: Lanes, running: Lanes
 ) -> Lanes:
     """Add the chances that some atoms of the order give to open-ended rows, or their densities at values."""
-    limit, side = _limits(lower, upper)
+    limit, side = limits_and_sides(lower, upper)
     for slot in range(np.uint64(first), np.uint64(stop)):
         store(mixture.running, slot * WIDTH, running)
         k = mixture.order[slot]

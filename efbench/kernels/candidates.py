@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import numpy as np
 
 from efbench.arrays import Singles
-from efbench.kernels.allocation import Observations, _limits
+from efbench.kernels.allocation import Observations, limits_and_sides
 from efbench.kernels.jit import kernel
-from efbench.kernels.maxima import PerAtom, Process, fill_beaten
+from efbench.kernels.maxima import OfProcess, Process, fill_beaten
 from efbench.kernels.records import Record, aligned
 from efbench.kernels.simd import WIDTH, Lanes, lane_numbers, lanes, load, store, total, where
 from efbench.kernels.special import HALF_LOG2E, LN2, exp2, log2, normal_cdf
@@ -26,10 +26,10 @@ _FEW_ROWS = 75
 
 class Candidate(Record):
     phi: Process
-    theta_weight: PerAtom
+    theta_weight: OfProcess
     """That of each of θ's atoms in Y's mixture."""
-    weight: PerAtom
-    mean: PerAtom
+    weight: OfProcess
+    mean: OfProcess
     size: int
     """These three are of φ's atoms that can win."""
     log_likelihood: float
@@ -63,7 +63,7 @@ def fill_log_likelihoods(
         _weigh_atoms(candidates[i], theta)
         candidates[i].log_likelihood = 0
     for start in range(0, rows.open_ended, WIDTH):
-        limit, side = _limits(load(rows.lower, start), load(rows.upper, start))
+        limit, side = limits_and_sides(load(rows.lower, start), load(rows.upper, start))
         _add_rows(candidates, theta, kernels, True, limit, side * (1 / sd), rows.open_ended - start)
     slope = lanes(math.sqrt(HALF_LOG2E) / sd)
     for start in range(rows.open_ended, rows.n, WIDTH):

@@ -21,7 +21,7 @@ from efbench.kernels.sticks import MAX_ATOMS, draw_concentration, draw_weights
 
 _ROOM = MAX_ATOMS + 2 * WIDTH
 _ONE = np.uint64(1)
-PerAtom = Annotated[Singles, "f4", _ROOM]
+OfProcess = Annotated[Singles, "f4", _ROOM]
 
 
 class Process(Record):
@@ -31,11 +31,11 @@ class Process(Record):
     alpha: float
     mu: float
     tau2: float
-    weight: PerAtom
-    atom: PerAtom
-    beaten: PerAtom
+    weight: OfProcess
+    atom: OfProcess
+    beaten: OfProcess
     """The other process's mass below the atom."""
-    wins: PerAtom
+    wins: OfProcess
     """The observations of Y whose mean it is."""
     count: Annotated[Floats, "f8", _ROOM]
     """All of its draws: X's, the wins, and the losers."""
