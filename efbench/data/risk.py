@@ -6,7 +6,7 @@ from efbench.arrays import Floats
 from efbench.data.arms import TwoArms
 from efbench.data.sample import Sample
 from efbench.kernels.curves import restricted_precedences
-from efbench.kernels.ends import fill_censoring_times
+from efbench.kernels.ends import fill_censoring_times, fill_last_seen
 from efbench.kernels.tally import ROUNDING, TABLE_ROWS, censor_past, tally
 
 
@@ -44,6 +44,13 @@ def risk_table(keys: Floats, n_x: int) -> Floats:
 def known_until(arms: TwoArms) -> Floats:
     """The earliest time at which a curve stops short of 0; inf if both reach it."""
     return np.minimum(_stops_short(arms.x), _stops_short(arms.y))
+
+
+def followed_until(arm: Sample) -> Floats:
+    """Under any censoring, the last time at which a subject was seen; inf if none is right-censored."""
+    seen = np.empty(arm.lower.shape)
+    fill_last_seen(arm.lower.ravel(), arm.upper.ravel(), seen.ravel())
+    return np.where((arm.upper == np.inf).any(axis=-1), seen.max(axis=-1), np.inf)
 
 
 def _stops_short(arm: Sample) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from efbench.arrays import Bools, Floats, Ints, Singles
 from efbench.data.arms import TwoArms
 from efbench.data.resolution import Resolution
-from efbench.data.risk import known_until, risk_table, sorted_keys
+from efbench.data.risk import followed_until, known_until, risk_table, sorted_keys
 from efbench.data.sample import Sample
 from efbench.estimands.precedence import PRECEDENCE, precedence_over_bins
 from efbench.kernels import dirichlet, dirichlet_gibbs
@@ -45,7 +45,8 @@ class DirichletProcesses(Model):
 
     def chain(self, seed: int, rows_x: Ints, rows_y: Ints, length: Length) -> Chain:
         if self._support:
-            return GibbsChain(self._support, (rows_x, rows_y), seed, length)
+            ends = [float(followed_until(self.pooled[rows])) for rows in (rows_x, rows_y)]
+            return GibbsChain(self._support, (rows_x, rows_y), ends, seed, length)
         return _BetaHazards(TwoArms(self.pooled[rows_x], self.pooled[rows_y]), seed, length.draws)
 
 
@@ -137,8 +138,12 @@ class _Support:
 
 
 class GibbsChain(_SeededChain):
-    def __init__(self, support: _Support, rows: tuple[Ints, Ints], seed: int, length: Length) -> None:
-        super().__init__(support.atoms, seed, length.draws)
+    def __init__(
+        self, support: _Support, rows: tuple[Ints, Ints], ends: list[float], seed: int, length: Length
+    ) -> None:
+        """Past an arm's end of follow-up, only the other arm's values would place its mass."""
+        super().__init__(support.atoms, seed, length.draws, min(ends))
+        self._known = np.searchsorted(support.atoms, ends, side="right")
         self._support, self._rows, self._thin = support, rows, length.thin * support.sweeps_per_draw
         row_sweeps = support.codes.size * self._thin
         self._width = max(1, min(_BLOCK_VALUES // (8 * support.atoms.size), 8 * _BLOCK_VALUES // row_sweeps))
@@ -165,9 +170,10 @@ class GibbsChain(_SeededChain):
         return GibbsState(new_stream(self.seed, arm), ranges, known, np.empty_like(known), cdf, scratch, self._thin)
 
     def _arm(self, arm: int) -> Iterator[Steps]:
-        state = self._start(arm)
+        state, known = self._start(arm), self._known[arm]
         dirichlet_gibbs.advance(state, dirichlet_gibbs.WARMUP if state.ranges.size else 0)
         for done in range(0, self.draws, self._width):
             drawn = np.empty((min(self._width, self.draws - done), self.atoms.size))
             dirichlet_gibbs.sample(state, drawn)
+            drawn[:, known:] = drawn[:, [known - 1]] if known else 0
             yield Steps(self.atoms, drawn)

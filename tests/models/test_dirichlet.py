@@ -99,3 +99,15 @@ def test_the_precedence_belongs_to_the_same_draws_as_the_curves(horizon):
     times = np.unique(np.r_[x.lower, y.lower])
     from_curves = precedence_over_bins(*post.cdf(times[times <= horizon]))
     np.testing.assert_allclose(post.precedence(horizon), from_curves, atol=2e-6)
+
+
+def test_visits_that_end_early_in_one_arm_borrow_no_median_from_the_other():
+    rng = np.random.default_rng(0)
+    short, long = (2 * np.floor(rng.exponential(mean, 60) / 2) for mean in (10, 60))
+    x, y = efbench.Sample(short, short + 2), efbench.Sample(np.minimum(long, 10), np.where(long < 10, long + 2, np.inf))
+    post = efbench.fit(x, y, "ef-dp", draws=500, rng=1)
+    of_x, of_y = post.quantile(0.5)
+    assert np.isfinite(of_x).all()
+    assert np.isinf(of_y).all()
+    np.testing.assert_array_equal(post.precedence(), post.precedence(10))
+    assert efbench.compare(x, y, "ef-dp", horizon="none", rng=1).horizon == 10

@@ -6,7 +6,7 @@ from scipy.special import ndtri
 from efbench.arrays import Bools, Floats, Ints
 from efbench.data.arms import TwoArms
 from efbench.data.resolution import Resolutions
-from efbench.data.risk import empty_table, known_until, sorted_keys
+from efbench.data.risk import empty_table, followed_until, known_until, sorted_keys
 from efbench.estimands.precedence import PRECEDENCE
 from efbench.kernels.dirichlet import Moments, moments
 from efbench.kernels.linearised import Aim
@@ -114,7 +114,10 @@ class DirichletTest(FergusonTest):
     def limits(self, arms: TwoArms) -> tuple[Floats, Floats]:
         floors, horizons = super().limits(arms)
         # A discrete posterior says nothing of the order of values past the end of an arm's follow-up.
-        return floors, np.where(self._closed_form(arms), np.minimum(horizons, known_until(arms)), horizons)
+        ends = known_until(arms)
+        if (sampled := ~self._closed_form(arms)).any():
+            ends[sampled] = np.minimum(followed_until(arms.x[sampled]), followed_until(arms.y[sampled]))
+        return floors, np.minimum(horizons, ends)
 
     def is_costly(self, arms: TwoArms) -> bool:
         return not self._closed_form(arms)

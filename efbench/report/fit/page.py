@@ -76,7 +76,7 @@ def findings(analysis: Analysis) -> list[str]:
         (best, least), (second, more) = sorted(
             ((name, loss.d) for name, loss in analysis.losses.items()), key=lambda pair: pair[1]
         )[:2]
-        found.append(f"The predictive loss is least under {best}: {least:.4g}, against {more:.4g} under {second}.")
+        found.append(f"The predictive loss is least under {best}: {least:#.4g}, against {more:#.4g} under {second}.")
     if analysis.post.coefficients:
         given = "".join(f"{name} = {value:g}, " for name, value in analysis.settings.at.items())
         rest = f"{given}and any other covariates" if given else "covariates"
@@ -100,7 +100,7 @@ def _precedence_finding(analysis: Analysis) -> str:
     whole = "Over all that was observed" if rests_on_data(analysis.post) else "Extrapolated by the model"
     return (
         f"{lead} {restricted} ({_interval_name(analysis)} {its_interval}) when the arms are compared "
-        f"{analysis.limits} and values beyond are tied. {whole}, it is {mean} ({interval})."
+        f"{analysis.limits}, with ties outside that range. {whole}, it is {mean} ({interval})."
     )
 
 
