@@ -52,7 +52,7 @@ def unmet(request, shape, figures):
 
 @pytest.mark.parametrize("shape", TARGETS)
 def test_power_reaches_its_target(shape, request):
-    unmet(request, shape, {"two-modes": "0.861", "lognormal-shift": "0.869", "gamma3": "0.587"})
+    unmet(request, shape, {"two-modes": "0.862", "lognormal-shift": "0.869", "gamma3": "0.590"})
     own, _ = paired(shape, SHAPES[shape] | {"n": 50}, REPS)
     assert own.mean() >= TARGETS[shape] - 2 * error_of(own)
 
@@ -61,7 +61,7 @@ def test_power_reaches_its_target(shape, request):
 @pytest.mark.parametrize("shape", LITTLE_TO_LEARN)
 def test_it_is_never_far_below_wilcoxons_test(shape, n, request):
     """The effect is rescaled to keep the power near ½, where two tests differ most."""
-    unmet(request, shape, {"cauchy-hazard": "0.036 to 0.051 below"})
+    unmet(request, shape, {"cauchy-hazard": "0.040 to 0.052 below"})
     ((kind, size),), factor = LITTLE_TO_LEARN[shape]["y"].items(), np.sqrt(50 / n).item()
     scenario = LITTLE_TO_LEARN[shape] | {"n": n, "y": {kind: size * factor if kind == "shift" else size**factor}}
     _, gain = paired(f"{shape}, {n}", scenario, REPS // 2)
